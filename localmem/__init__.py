@@ -1,0 +1,1 @@
+"""An offline agent that remembers, on open GGUF models with grammar-constrained calls."""

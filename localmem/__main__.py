@@ -1,0 +1,3 @@
+from localmem.cli import main
+
+main(prog_name="localmem")
