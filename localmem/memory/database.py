@@ -1,0 +1,144 @@
+"""The SQLite file under the record: its format, its durability and its transactions."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from localmem.errors import LocalmemError
+
+APPLICATION_ID = int.from_bytes(b"lmem")
+BUSY_SECONDS = 60
+
+# Append only: a store's format version is the number of these that it has had.
+MIGRATIONS: dict[str, tuple[str, ...]] = {
+    "first tables": (
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        """CREATE TABLE messages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, role TEXT NOT NULL, time TEXT NOT NULL, name TEXT,
+            calls TEXT NOT NULL, content TEXT NOT NULL)""",
+        """CREATE TABLE notes (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER, text TEXT NOT NULL)""",
+        """CREATE TABLE searchable (
+            position INTEGER PRIMARY KEY AUTOINCREMENT, stamp INTEGER NOT NULL DEFAULT (random()),
+            message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,
+            note INTEGER UNIQUE REFERENCES notes ON DELETE CASCADE)""",
+        """CREATE TABLE blocks (
+            id INTEGER PRIMARY KEY, label TEXT NOT NULL UNIQUE, size_limit INTEGER NOT NULL,
+            description TEXT NOT NULL, read_only INTEGER NOT NULL)""",
+        """CREATE TABLE block_versions (
+            id INTEGER PRIMARY KEY, label TEXT NOT NULL REFERENCES blocks (label), time TEXT NOT NULL,
+            source INTEGER, text TEXT NOT NULL)""",
+        "CREATE INDEX block_versions_by_label ON block_versions (label)",
+        """CREATE TABLE summaries (
+            id INTEGER PRIMARY KEY, through_id INTEGER NOT NULL, time TEXT NOT NULL, text TEXT NOT NULL)""",
+        "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    ),
+}
+
+_REMEDIES = {
+    sqlite3.SQLITE_BUSY: "Another process is writing to it. Try again when that has finished.",
+    sqlite3.SQLITE_FULL: "Free some disk space. What was stored before is safe.",
+    sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or try the `.recover` command of sqlite3.",
+    sqlite3.SQLITE_NOTADB: "Restore it from a backup.",
+}
+
+
+def storable(text: str) -> str:
+    """`text` with U+FFFD for NULs and lone surrogates, which UTF-8, SQLite and tokenizers cannot all take."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
+
+class Database:
+    """One connection, which threads take in turn. A commit is on the disk when it returns."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._turn = threading.RLock()
+        self._depth = 0
+        if not path.exists():
+            # SQLite gives its log and shared-memory files the permissions of this one.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, sql: str, *parameters: object) -> list[Any]:
+        """The rows that one statement returns."""
+        values = [storable(value) if isinstance(value, str) else value for value in parameters]
+        with self._turn, self._explained():
+            if self._depth and not self._connection.in_transaction:
+                # On a full disk SQLite rolls back by itself. Going on would commit half of a step.
+                raise LocalmemError(f"A write to {self.path} failed and was undone. Try again.")
+            return self._connection.execute(sql, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. An inner transaction that fails undoes only its own part."""
+        with self._turn:
+            depth, savepoint = self._depth, f"level_{self._depth}"
+            begun = False
+            try:
+                self.run(f"SAVEPOINT {savepoint}" if depth else "BEGIN IMMEDIATE")
+                begun, self._depth = True, depth + 1
+                yield
+                self.run(f"RELEASE {savepoint}" if depth else "COMMIT")
+            except BaseException:
+                if not depth:
+                    self._connection.rollback()
+                elif begun and self._connection.in_transaction:
+                    self.run(f"ROLLBACK TO {savepoint}")
+                    self.run(f"RELEASE {savepoint}")
+                raise
+            finally:
+                self._depth = depth
+
+    def close(self) -> None:
+        with self._turn:
+            self._connection.close()
+
+    def _prepare(self) -> None:
+        version = self._version()  # first, so that a file which is refused is never written to
+        self.run("PRAGMA journal_mode = WAL")
+        for setting in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON"):
+            self.run(f"PRAGMA {setting}")
+        if version < len(MIGRATIONS):
+            with self.transaction():
+                # Read again: another process may have migrated while this one waited.
+                for statements in list(MIGRATIONS.values())[self._version() :]:
+                    for statement in statements:
+                        self.run(statement)
+                self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _version(self) -> int:
+        [(application, version, tables)] = self.run(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        )
+        if tables and application != APPLICATION_ID:
+            raise LocalmemError(f"{self.path} is not a localmem store. Move it away, or use another agent.")
+        if version > len(MIGRATIONS):
+            raise LocalmemError(
+                f"{self.path} has format {version}, and this localmem reads up to {len(MIGRATIONS)}. "
+                "Upgrade localmem to open it."
+            )
+        return int(version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise  # bugs, which the user cannot mend
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            remedy = _REMEDIES.get(code, "Check the disk's free space and the file's permissions.")
+            raise LocalmemError(f"Cannot use {self.path}: {error}. {remedy}") from error

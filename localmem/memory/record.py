@@ -1,0 +1,240 @@
+"""The record: everything an agent was told, said and noted. The search index is derived from it."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, get_args
+
+from localmem.errors import LocalmemError, suggest
+from localmem.memory.database import Database
+from localmem.memory.entries import Block, BlockVersion, Entry, Message, Role
+
+MAX_CHARACTERS = 1_000_000
+DEFAULT_BLOCK_LIMIT = 1000
+MAX_DESCRIPTION = 500
+
+_MESSAGE_COLUMNS = "id, role, content, time, name, calls"
+
+
+class Record:
+    """One agent's SQLite file. Outside `transaction`, each write is durable when it returns."""
+
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path)
+        self._run = self._database.run
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Makes the writes inside it one: all are stored, or none. Transactions nest."""
+        return self._database.transaction()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add_message(
+        self,
+        role: Role,
+        content: str,
+        *,
+        name: str | None = None,
+        calls: Iterable[dict[str, Any]] = (),
+        time: datetime | None = None,
+    ) -> Message:
+        """Appends to the queue, and returns the message as stored. A naive `time` is local time."""
+        if role not in get_args(Role):
+            raise LocalmemError(f"A message cannot have the role {role!r}. {suggest(role, get_args(Role))}")
+        _check_size("message", content)
+        with self.transaction():
+            [row] = self._run(
+                "INSERT INTO messages (role, content, time, name, calls) VALUES (?, ?, ?, ?, ?) "
+                f"RETURNING {_MESSAGE_COLUMNS}",
+                role,
+                content,
+                _timestamp(time),
+                name,
+                json.dumps(list(calls), ensure_ascii=False),
+            )
+            message = _message(row)
+            # Function results quote memory, so indexing them would have searches find earlier searches.
+            if role in ("user", "assistant") and content.strip():
+                self._run("INSERT INTO searchable (message) VALUES (?)", message.id)
+        return message
+
+    def message(self, id: int) -> Message:
+        if rows := self._run(f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id = ?", id):
+            return _message(rows[0])
+        raise LocalmemError(f"There is no message {id}.")
+
+    def queue(self) -> list[Message]:
+        """The messages that have not been evicted, oldest first."""
+        rows = self._run(
+            f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id > "
+            "coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0) ORDER BY id"
+        )
+        return [_message(row) for row in rows]
+
+    @property
+    def summary(self) -> str:
+        """What stands in for the evicted messages."""
+        rows = self._run("SELECT text FROM summaries ORDER BY id DESC LIMIT 1")
+        return rows[0][0] if rows else ""
+
+    def evict(self, through_id: int, summary: str) -> None:
+        """Takes the messages up to `through_id` off the queue for good. They stay stored and searchable."""
+        with self.transaction():
+            [(evicted, last)] = self._run(
+                "SELECT coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0), "
+                "coalesce((SELECT max(id) FROM messages), 0)"
+            )
+            self._run(
+                "INSERT INTO summaries (through_id, time, text) VALUES (?, ?, ?)",
+                max(evicted, min(through_id, last)),
+                _timestamp(),
+                summary,
+            )
+
+    def blocks(self) -> dict[str, Block]:
+        """The blocks by label, in the order they were made."""
+        rows = self._run(
+            "SELECT label, (SELECT text FROM block_versions WHERE label = blocks.label ORDER BY id DESC "
+            "LIMIT 1), size_limit, description, read_only FROM blocks ORDER BY id"
+        )
+        return {
+            label: Block(label, text or "", limit, description, bool(read_only))
+            for label, text, limit, description, read_only in rows
+        }
+
+    def block(self, label: str) -> Block:
+        blocks = self.blocks()
+        if label not in blocks:
+            raise LocalmemError(f"There is no block {label!r}. {suggest(label, blocks)}")
+        return blocks[label]
+
+    def write_block(self, label: str, text: str, *, source: int | None = None) -> Block:
+        """Gives a block a new text, as the agent does: within its limit, and unless it is read-only."""
+        with self.transaction():
+            if self.block(label).read_only:
+                raise LocalmemError(f"The block {label!r} is read-only. Only the user can change it.")
+            return self.define_block(label, text, source=source)
+
+    def define_block(
+        self,
+        label: str,
+        text: str | None = None,
+        *,
+        limit: int | None = None,
+        description: str | None = None,
+        read_only: bool | None = None,
+        source: int | None = None,
+    ) -> Block:
+        """Makes or changes a block, as its owner does: even a read-only one. What is None stays as it is."""
+        given: dict[str, Any] = dict(text=text, limit=limit, description=description, read_only=read_only)  # noqa: C408
+        with self.transaction():
+            old = self.blocks().get(label) or Block(label, "", DEFAULT_BLOCK_LIMIT)
+            new = replace(old, **{field: value for field, value in given.items() if value is not None})
+            check_block(new)
+            self._run(
+                "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (label) DO UPDATE SET size_limit = excluded.size_limit, "
+                "description = excluded.description, read_only = excluded.read_only",
+                label,
+                new.limit,
+                new.description,
+                new.read_only,
+            )
+            if new.text != old.text:
+                self._run(
+                    "INSERT INTO block_versions (label, text, time, source) VALUES (?, ?, ?, ?)",
+                    label,
+                    new.text,
+                    _timestamp(),
+                    source,
+                )
+            return self.block(label)
+
+    def block_history(self, label: str) -> list[BlockVersion]:
+        """Every text that the block has been given, oldest first."""
+        rows = self._run("SELECT text, time, source FROM block_versions WHERE label = ? ORDER BY id", label)
+        return [BlockVersion(text, datetime.fromisoformat(time), source) for text, time, source in rows]
+
+    def add_note(self, text: str, *, source: int | None = None) -> int:
+        """Adds to archival memory, and returns the note's id. `source` is the message it came from."""
+        _check_size("note", text)
+        if not text.strip():
+            raise LocalmemError("A note cannot be empty. Give the text to remember.")
+        with self.transaction():
+            [(id,)] = self._run(
+                "INSERT INTO notes (text, time, source) VALUES (?, ?, ?) RETURNING id",
+                text,
+                _timestamp(),
+                source,
+            )
+            self._run("INSERT INTO searchable (note) VALUES (?)", id)
+        return int(id)
+
+    def counts(self) -> tuple[int, int]:
+        """How many messages and how many notes a search covers."""
+        [(messages, notes)] = self._run("SELECT count(message), count(note) FROM searchable")
+        return messages, notes
+
+    def entries(self, after: int, limit: int) -> list[Entry]:
+        """The next searchable messages and notes past the position `after`."""
+        rows = self._run(
+            "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "
+            "coalesce(content, text), coalesce(messages.time, notes.time), coalesce(name, role) "
+            "FROM searchable LEFT JOIN messages ON messages.id = message "
+            "LEFT JOIN notes ON notes.id = note WHERE position > ? ORDER BY position LIMIT ?",
+            after,
+            limit,
+        )
+        return [
+            Entry(position, stamp, source, id, text, datetime.fromisoformat(time), speaker)
+            for position, stamp, source, id, text, time, speaker in rows
+        ]
+
+    def stamps(self, start: int = 0) -> dict[int, int]:
+        """The stamp of each searchable entry from the position `start` on."""
+        return dict(self._run("SELECT position, stamp FROM searchable WHERE position >= ?", start))
+
+    def setting(self, key: str) -> str | None:
+        rows = self._run("SELECT value FROM settings WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def set_setting(self, key: str, value: str) -> None:
+        self._run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value)
+
+
+def check_block(block: Block) -> None:
+    """Raises unless the block can be stored."""
+    if not re.fullmatch(r"\w[\w-]{0,39}", block.label):
+        raise LocalmemError(f"{block.label!r} cannot be a label. Use up to 40 letters, digits, '_' and '-'.")
+    if not 1 <= block.limit <= MAX_CHARACTERS:
+        raise LocalmemError(f"A block's limit must be from 1 to {MAX_CHARACTERS:,} characters.")
+    if len(block.description) > MAX_DESCRIPTION:
+        raise LocalmemError(f"A block's description can have {MAX_DESCRIPTION} characters. Shorten it.")
+    if len(block.text) > block.limit:
+        raise LocalmemError(
+            f"The block {block.label!r} holds {block.limit:,} characters, and this text has "
+            f"{len(block.text):,}. Shorten it."
+        )
+
+
+def _check_size(kind: str, text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise LocalmemError(
+            f"A {kind} can have {MAX_CHARACTERS:,} characters, and this one has {len(text):,}. "
+            "Send it in parts."
+        )
+
+
+def _timestamp(time: datetime | None = None) -> str:
+    time = time or datetime.now()
+    return (time if time.tzinfo else time.astimezone()).isoformat()
+
+
+def _message(row: tuple[Any, ...]) -> Message:
+    id, role, content, time, name, calls = row
+    return Message(id, role, content, datetime.fromisoformat(time), name, tuple(json.loads(calls)))
