@@ -195,9 +195,9 @@ class Record:
             for position, stamp, source, id, text, time, speaker in rows
         ]
 
-    def stamps(self, start: int = 0) -> dict[int, int]:
-        """The stamp of each searchable entry from the position `start` on."""
-        return dict(self._run("SELECT position, stamp FROM searchable WHERE position >= ?", start))
+    def stamps(self, start: int = 0) -> list[tuple[int, int]]:
+        """The position and stamp of each searchable entry, from the position `start` on."""
+        return self._run("SELECT position, stamp FROM searchable WHERE position >= ? ORDER BY 1", start)
 
     def setting(self, key: str) -> str | None:
         rows = self._run("SELECT value FROM settings WHERE key = ?", key)

@@ -1,0 +1,190 @@
+"""`localmem memory` and `localmem search`: see, edit and search what an agent remembers."""
+
+import io
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from datetime import datetime
+from textwrap import indent
+
+import click
+
+from localmem.cli.options import agent_option, echo_json, json_option
+from localmem.cli.terminal import printable
+from localmem.errors import LocalmemError, suggest
+from localmem.memory.agents import last_agent
+from localmem.memory.entries import Block, Hit
+from localmem.memory.record import MAX_CHARACTERS, Record
+from localmem.memory.store import Memory
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+def show_blocks(blocks: Mapping[str, Block]) -> None:
+    for block in blocks.values():
+        facts = [block.description, f"{len(block.text):,} of {block.limit:,} characters"]
+        facts += ["read-only"] * block.read_only
+        _show(block.label, "; ".join(filter(None, facts)), block.text or "(empty)")
+
+
+def show_hits(hits: Iterable[Hit]) -> None:
+    hits = list(hits)
+    for hit in hits:
+        _show(f"{hit.time:%Y-%m-%d %H:%M} {hit.speaker or hit.source}", hit.id, hit.text)
+    if not hits:
+        click.echo("Nothing found.", err=True)
+
+
+@click.group(invoke_without_command=True)
+@agent_option
+@json_option
+@click.pass_context
+def memory(context: click.Context, agent: str | None, as_json: bool) -> None:
+    """Show and edit the blocks that an agent always has in view."""
+    if context.invoked_subcommand is None:
+        context.invoke(show, agent=agent, as_json=as_json)
+    else:  # these flags mean the same before the subcommand as after it
+        context.default_map = {name: {"agent": agent, "as_json": as_json} for name in ("show", "edit")}
+
+
+@memory.command()
+@click.argument("label", required=False)
+@agent_option
+@json_option
+def show(label: str | None, agent: str | None, as_json: bool) -> None:
+    """Show every block, or the block LABEL."""
+    with _open(agent) as opened:
+        blocks = {label: opened.record.block(label)} if label else opened.record.blocks()
+    if as_json:
+        echo_json([asdict(block) for block in blocks.values()])
+    else:
+        show_blocks(blocks)
+
+
+@memory.command()
+@click.argument("label")
+@click.argument("text", required=False)
+@agent_option
+@click.option("--create", is_flag=True, help="Make the block if there is none.")
+@click.option("--limit", type=int, help="The most characters that the block may hold.")
+@click.option("--description", help="What the block is for, as the agent is told.")
+@click.option("--read-only/--writable", default=None, help="Whether the agent is kept from editing it.")
+def edit(
+    label: str,
+    text: str | None,
+    agent: str | None,
+    create: bool,
+    limit: int | None,
+    description: str | None,
+    read_only: bool | None,
+) -> None:
+    """Replace the text of the block LABEL with TEXT, or piped input, or what you write in $EDITOR.
+
+    With --limit, --description, --read-only or --writable and no TEXT, the text stays as it is;
+    give - as TEXT to read standard input as well.
+    """
+    with _open(agent) as opened:
+        record = opened.record
+        if not create and label not in (labels := record.blocks()):
+            raise LocalmemError(
+                f"There is no block {label!r}. {suggest(label, labels)} To make it, add --create."
+            )
+        settings_given = (limit, description, read_only) != (None, None, None)
+        wants_text = text is None and (not settings_given or label not in record.blocks())
+        if text == "-" or (wants_text and not sys.stdin.isatty()):
+            text = _read_stdin()
+            if not text and _text_of(record, label):
+                raise LocalmemError(
+                    "The input is empty, so nothing was changed. To clear a block, give '' as TEXT."
+                )
+        before = _text_of(record, label)
+        if in_editor := wants_text and text is None:
+            text = _read_editor(before)
+        try:
+            with record.transaction():
+                if in_editor and text is not None and _text_of(record, label) != before:
+                    raise LocalmemError(f"The block {label!r} changed while you were editing. Edit it again.")
+                block = record.define_block(
+                    label, text, limit=limit, description=description, read_only=read_only
+                )
+        except LocalmemError as error:
+            if not in_editor or text is None:
+                raise
+            with tempfile.NamedTemporaryFile(
+                "w", encoding="utf-8", prefix="unsaved-", suffix=".txt", dir=opened.folder, delete=False
+            ) as draft:
+                draft.write(text)
+            raise LocalmemError(f"{error} Your text is kept in {draft.name}") from error
+    show_blocks({label: block})
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+@agent_option
+@click.option(
+    "-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most hits."
+)
+@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on.")
+@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to and including this day.")
+@json_option
+def search(
+    query: tuple[str, ...],
+    agent: str | None,
+    limit: int,
+    since: datetime | None,
+    until: datetime | None,
+    as_json: bool,
+) -> None:
+    """Search an agent's messages and notes by meaning and by words.
+
+    With dates and no QUERY, list that period in time order.
+    """
+    words = " ".join(query)
+    if not (words.strip() or since or until):
+        raise click.UsageError("Give words to search for, or a period with --since or --until.")
+    with _open(agent) as opened:
+        hits = opened.search(words, limit=limit, since=since and since.date(), until=until and until.date())
+    if as_json:
+        echo_json([asdict(hit) | {"time": hit.time.isoformat()} for hit in hits])
+    else:
+        show_hits(hits)
+
+
+def _open(agent: str | None) -> Memory:
+    if (name := last_agent() if agent is None else agent) is None:
+        raise LocalmemError(
+            "There are no agents yet. Make one with `localmem chat` or `localmem agents new NAME`."
+        )
+    return Memory.open(name)
+
+
+def _show(title: str, facts: str, text: str) -> None:
+    click.echo(click.style(printable(title), bold=True) + click.style(f"  ({printable(facts)})", dim=True))
+    click.echo(indent(printable(text), "  "))
+
+
+def _text_of(record: Record, label: str) -> str:
+    block = record.blocks().get(label)
+    return block.text if block else ""
+
+
+def _read_stdin() -> str:
+    # Room for the largest block at four bytes a character; anything cut here is refused as too long.
+    return _decode(sys.stdin.buffer.read(4 * MAX_CHARACTERS + 8))
+
+
+def _read_editor(text: str) -> str | None:
+    """None if the editor was left without saving."""
+    edited = click.edit(text.encode())
+    return None if edited is None else _decode(edited)
+
+
+def _decode(data: bytes) -> str:
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise LocalmemError("The input is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
+    return text.rstrip("\n")

@@ -1,0 +1,127 @@
+"""One agent's memory: its record, and search over it."""
+
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from filelock import BaseFileLock
+
+from localmem.errors import LocalmemError
+from localmem.memory import agents
+from localmem.memory.database import storable
+from localmem.memory.entries import SOURCES, Hit, Page
+from localmem.memory.filters import Filters
+from localmem.memory.record import Record
+from localmem.memory.warm_up import WarmUp
+
+if TYPE_CHECKING:
+    from localmem.memory.index import Index
+
+# What `page` pages through. Every passage is somewhat near a query, so a ranking has no natural end.
+MAX_RANKED = 50
+MAX_LISTED = 1000
+# Taken from each side before fusion. Fixed, so that a longer list of hits begins like a shorter one.
+CANDIDATES = 200
+MAX_QUERY_CHARACTERS = 2000
+
+
+class Memory:
+    """Until the first search or `warm_up`, this loads neither LanceDB nor the embedder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.name = folder.name
+        self.folder = folder
+        self.record = Record(folder / agents.RECORD_FILE)
+        self._claim: BaseFileLock | None = None
+        self._warm_up: WarmUp | None = None
+        self._index: Index | None = None
+
+    @classmethod
+    def open(cls, name: str, *, create: bool = False) -> Self:
+        """Opens the agent `name`. With `create`, makes it if there is none."""
+        if create:
+            agents.create_agent(name, exist_ok=True)
+        return cls(agents.find_agent(name))
+
+    def claim(self) -> None:
+        """Becomes the one chat with this agent until `close`, or raises if there is another."""
+        self._claim = self._claim or agents.claim_agent(self.folder)
+        agents.mark_used(self.folder)
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        sources: Iterable[str] = SOURCES,
+        since: date | None = None,
+        until: date | None = None,
+        before_id: int | None = None,
+    ) -> list[Hit]:
+        """The passages that best match `query`; with an empty query, the earliest ones in time order.
+
+        `since` and `until` include their day. `before_id` leaves out the messages from that id on.
+        """
+        if limit < 1:
+            raise LocalmemError(f"A search cannot return {limit} hits. Ask for 1 or more.")
+        filters = Filters(tuple(sources), since, until, before_id)
+        if not self.record.entries(after=0, limit=1):
+            return []
+        limit = min(limit, 2**31 - 1)
+        if query := storable(query.strip()[:MAX_QUERY_CHARACTERS]):
+            return self._load_index().rank(query, filters, max(limit, CANDIDATES))[:limit]
+        return self._load_index().in_time_order(filters, limit)
+
+    def page(
+        self,
+        query: str,
+        number: int,
+        size: int,
+        *,
+        sources: Iterable[str] = SOURCES,
+        since: date | None = None,
+        until: date | None = None,
+        before_id: int | None = None,
+    ) -> Page:
+        """One page of what `search` finds. Page 1 always exists; asking for one that does not is an error."""
+        if size < 1:
+            raise LocalmemError(f"A page cannot hold {size} hits. Ask for 1 or more.")
+        limit = MAX_RANKED if query.strip() else MAX_LISTED
+        hits = self.search(query, limit=limit, sources=sources, since=since, until=until, before_id=before_id)
+        pages = max(1, -(-len(hits) // size))
+        if not 1 <= number <= pages:
+            raise LocalmemError(f"There is no page {number}. Ask for one from 1 to {pages}.")
+        return Page(hits[(number - 1) * size : number * size], number, pages, len(hits))
+
+    def warm_up(self) -> None:
+        """Starts loading LanceDB and the embedder in the background. Pull the embedder first."""
+        if self._warm_up is None:
+            self._warm_up = WarmUp(self._build_index)
+
+    def close(self) -> None:
+        self.record.close()
+        if self._claim:
+            self._claim.release()
+            self._claim = None
+        if self._warm_up:
+            self._warm_up.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _load_index(self) -> "Index":
+        if self._warm_up:
+            self._warm_up.stop()  # two threads that import the same packages can deadlock
+        return self._build_index()
+
+    def _build_index(self) -> "Index":
+        if self._index is None:
+            from localmem.memory.embedder import load_embedder
+            from localmem.memory.index import Index
+
+            self._index = Index(self.folder, self.record, load_embedder())
+        return self._index

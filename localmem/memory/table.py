@@ -1,0 +1,133 @@
+"""The LanceDB table of passages. The one file that speaks to LanceDB; its caller holds the index lock."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# Read when LanceDB's Rust library is imported.
+os.environ.setdefault("LANCEDB_LOG", "off")
+
+import lancedb
+import pyarrow as pa
+from lancedb.index import FTS
+from lancedb.query import MatchQuery
+
+from localmem.memory.embedder import Vectors
+from localmem.memory.entries import Entry, Hit
+from localmem.memory.filters import Filters
+from localmem.memory.ranking import fuse
+
+# Every write leaves a version and a file, and rows that the full-text index does not cover are scanned.
+MAX_VERSIONS = 16
+MAX_UNINDEXED_ROWS = 256
+
+_HIT_COLUMNS = ["position", "part", "source", "source_id", "speaker", "time", "text"]
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+
+
+class PassageTable:
+    def __init__(self, table: Any) -> None:
+        self._table = table
+
+    @classmethod
+    def open(cls, folder: Path, name: str) -> "PassageTable":
+        return cls(lancedb.connect(folder).open_table(name))
+
+    @classmethod
+    def create(cls, folder: Path, name: str, dimensions: int) -> "PassageTable":
+        schema = pa.schema(
+            [(column, pa.int64()) for column in ("position", "stamp", "part", "source_id", "day")]
+            + [(column, pa.string()) for column in ("source", "speaker", "time", "text", "words")]
+            + [("instant", pa.float64()), ("vector", pa.list_(pa.float32(), dimensions))]
+        )
+        table = lancedb.connect(folder).create_table(name, schema=schema)
+        # ICU finds the words of scripts that have no spaces. The length admits hashes and keys.
+        words = FTS(base_tokenizer="icu/split", stem=True, remove_stop_words=True, max_token_length=256)
+        table.create_index("words", config=words)
+        return cls(table)
+
+    def refresh(self) -> int:
+        """Takes in what other processes have written, and returns the table's version."""
+        self._table.checkout_latest()
+        return int(self._table.version)
+
+    def stamps(self) -> dict[int, int]:
+        """The stamp of each entry in the table, by position."""
+        rows = self._table.search().select(["position", "stamp"]).limit(None).to_arrow()
+        return dict(zip(rows["position"].to_pylist(), rows["stamp"].to_pylist(), strict=True))
+
+    def append(self, passages: Sequence[tuple[Entry, int, str]], vectors: Vectors) -> None:
+        """Writes (entry, part, text) passages in one commit."""
+        rows = [
+            {
+                "position": entry.position,
+                "stamp": entry.stamp,
+                "part": part,
+                "source": entry.source,
+                "source_id": entry.source_id,
+                "speaker": entry.speaker,
+                "time": entry.time.isoformat(),
+                "day": entry.time.toordinal(),
+                "instant": entry.time.timestamp(),
+                "text": text,
+                "words": _words(f"{text}\n{_MONTHS[entry.time.month - 1]} {entry.time.year}"),
+                "vector": vector,
+            }
+            for (entry, part, text), vector in zip(passages, vectors, strict=True)
+        ]
+        self._table.add(pa.Table.from_pylist(rows, schema=self._table.schema))
+
+    def delete_from(self, position: int) -> None:
+        self._table.delete(f"position >= {position:d}")
+
+    def compact_if_due(self) -> None:
+        unindexed = self._table.index_stats("words_idx").num_unindexed_rows
+        if unindexed > MAX_UNINDEXED_ROWS or len(self._table.list_versions()) > MAX_VERSIONS:
+            # Under the lock, nobody reads an old version or has a write under way.
+            self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
+
+    def rank(self, query: str, vector: Vectors, filters: Filters, candidates: int) -> list[Hit]:
+        """The best `candidates` by meaning and the best by words, together, best first."""
+        columns = [*_HIT_COLUMNS, "vector"]
+        by_meaning = self._table.search(vector).distance_type("dot").select([*columns, "_distance"])
+        by_words = self._table.search(MatchQuery(_words(query), "words")).select([*columns, "_score"])
+        found = {}
+        for search in (by_meaning, by_words):
+            rows = _filtered(search, filters).limit(candidates).to_arrow()
+            vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(-1, len(vector))
+            for row, cosine in zip(rows.drop_columns("vector").to_pylist(), vectors @ vector, strict=True):
+                found[row["position"], row["part"]] = row | {"cosine": cosine}
+        # Newest first, which the stable sort below keeps among equal scores.
+        pool = [found[key] for key in sorted(found, key=lambda key: (-key[0], key[1]))]
+        scores = fuse(
+            np.array([row["cosine"] for row in pool], dtype=np.float32),
+            np.array([row.get("_score", 0) for row in pool], dtype=np.float32),
+        )
+        hits = [_hit(row, round(float(score), 4)) for row, score in zip(pool, scores, strict=True)]
+        return sorted(hits, key=lambda hit: -hit.score)
+
+    def in_time_order(self, filters: Filters, limit: int) -> list[Hit]:
+        search = _filtered(self._table.search(), filters).select(_HIT_COLUMNS)
+        return [
+            _hit(row, 0.0) for row in search.order_by(["instant", "position", "part"]).limit(limit).to_list()
+        ]
+
+
+def _filtered(search: Any, filters: Filters) -> Any:
+    condition = filters.sql()
+    return search.where(condition) if condition else search
+
+
+def _words(text: str) -> str:
+    """One spelling for composed and decomposed accents, ligatures and full-width digits."""
+    return unicodedata.normalize("NFKC", text)
+
+
+def _hit(row: dict[str, Any], score: float) -> Hit:
+    time = datetime.fromisoformat(row["time"])
+    return Hit(f"{row['source']}:{row['source_id']}", row["text"], time, row["source"], row["speaker"], score)
