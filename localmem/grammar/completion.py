@@ -1,0 +1,159 @@
+"""Finishes a text that stopped part of the way through a tree."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from localmem.grammar.tree import Chars, Choice, Literal, Node, Repeat, Rule, Sequence, children
+
+
+def shortest_completion(node: Node, prefix: str) -> str:
+    """The shortest text that makes `prefix` a whole sentence of `node`."""
+    parser = _Parser()
+    stacks = parser.expand([parser.push(node, 0, None)])
+    for index, char in enumerate(prefix):
+        stacks = parser.read(stacks, char)
+        if not stacks:
+            raise ValueError(f"the grammar does not admit {char!r} at position {index}")
+    shortest = _ShortestTexts(node)
+    return shortest.text(min((_remainder(stack) for stack in stacks), key=shortest.length))
+
+
+@dataclass(slots=True, eq=False)
+class _Frame:
+    node: Node
+    done: int  # characters of a literal, items of a sequence, or repetitions
+    below: _Frame | None
+
+
+class _Parser:
+    """Keeps one stack for each parse, as llama.cpp does. None is the stack of a finished parse."""
+
+    def __init__(self) -> None:
+        self._frames: dict[tuple[int, int, _Frame | None], _Frame] = {}
+
+    def push(self, node: Node, done: int, below: _Frame | None) -> _Frame | None:
+        # A finished node leaves no frame, so a rule that ends in itself does not deepen the stack.
+        match node:
+            case Literal(text) if done == len(text):
+                return below
+            case Sequence(items) if done == len(items):
+                return below
+            case Repeat(_, _, most) if done == most:
+                return below
+            case Repeat(_, least, None):
+                done = min(done, least)
+        return self._frames.setdefault((id(node), done, below), _Frame(node, done, below))
+
+    def expand(self, stacks: list[_Frame | None]) -> list[_Frame | None]:
+        """The equivalent stacks that are finished or wait for a character."""
+        ready, seen = [], set()
+        stacks.reverse()
+        while stacks:
+            stack = stacks.pop()
+            if stack in seen:
+                continue
+            seen.add(stack)
+            if stack is None or isinstance(stack.node, Literal | Chars):
+                ready.append(stack)
+                continue
+            node, done, below = stack.node, stack.done, stack.below
+            if isinstance(node, Sequence):
+                stacks.append(self.push(node.items[done], 0, self.push(node, done + 1, below)))
+            elif isinstance(node, Repeat):
+                stacks.append(self.push(node.item, 0, self.push(node, done + 1, below)))
+                if done >= node.least:
+                    stacks.append(below)
+            else:
+                stacks.extend(self.push(child, 0, below) for child in reversed(children(node)))
+        return ready
+
+    def read(self, stacks: list[_Frame | None], char: str) -> list[_Frame | None]:
+        moved, point = [], ord(char)
+        for stack in filter(None, stacks):
+            node = stack.node
+            if isinstance(node, Literal) and node.text[stack.done] == char:
+                moved.append(self.push(node, stack.done + 1, stack.below))
+            elif isinstance(node, Chars) and any(low <= point <= high for low, high in node.ranges):
+                moved.append(stack.below)
+        return self.expand(moved)
+
+
+def _remainder(stack: _Frame | None) -> list[Node]:
+    nodes: list[Node] = []
+    while stack is not None:
+        match stack.node:
+            case Literal(text):
+                nodes.append(Literal(text[stack.done :]))
+            case Sequence(items):
+                nodes.extend(items[stack.done :])
+            case Repeat(item, least, _):
+                nodes.extend([item] * (least - stack.done))
+            case node:
+                nodes.append(node)
+        stack = stack.below
+    return nodes
+
+
+class _ShortestTexts:
+    """The shortest sentence of every node under a root, by Knuth's extension of Dijkstra's algorithm."""
+
+    def __init__(self, root: Node) -> None:
+        self._lengths: dict[int, int] = {}
+        self._best: dict[int, Node] = {}
+        nodes, parents = [root], defaultdict[int, list[Node]](list)
+        for node in nodes:
+            for child in children(node):
+                if id(child) not in parents and child is not root:
+                    nodes.append(child)
+                parents[id(child)].append(node)
+        order = {id(node): index for index, node in enumerate(nodes)}
+        missing = {id(node): len(self._parts(node)) for node in nodes if isinstance(node, Sequence)}
+        heap = [(self._measure(node), order[id(node)]) for node in nodes if _needs_no_child(node)]
+        heapq.heapify(heap)
+        while heap:
+            length, index = heapq.heappop(heap)
+            node = nodes[index]
+            self._lengths[id(node)] = length
+            for parent in parents[id(node)]:
+                key = id(parent)
+                missing[key] = missing.get(key, 1) - 1
+                if missing[key] == 0 and not _needs_no_child(parent):
+                    self._best[key] = node
+                    heapq.heappush(heap, (self._measure(parent), order[key]))
+
+    def length(self, nodes: Iterable[Node]) -> int:
+        return sum(len(node.text) if isinstance(node, Literal) else self._lengths[id(node)] for node in nodes)
+
+    def text(self, nodes: list[Node]) -> str:
+        pieces, waiting = [], nodes[::-1]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, Literal):
+                pieces.append(node.text)
+            elif isinstance(node, Chars):
+                pieces.append(chr(node.ranges[0][0]))
+            else:
+                waiting.extend(reversed(self._parts(node)))
+        return "".join(pieces)
+
+    def _parts(self, node: Node) -> tuple[Node, ...]:
+        if isinstance(node, Choice | Rule):
+            return (self._best[id(node)],)
+        return (node.item,) * node.least if isinstance(node, Repeat) else children(node)
+
+    def _measure(self, node: Node) -> int:
+        if isinstance(node, Repeat):
+            return node.least and node.least * self.length([node.item])
+        if isinstance(node, Literal):
+            return len(node.text)
+        return 1 if isinstance(node, Chars) else self.length(self._parts(node))
+
+
+def _needs_no_child(node: Node) -> bool:
+    if isinstance(node, Repeat):
+        return node.least == 0
+    return not isinstance(node, Choice) and not children(node)
