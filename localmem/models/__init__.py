@@ -1,0 +1,1 @@
+"""The model catalogue, downloads from the hub, and conversion to GGUF."""

@@ -1,0 +1,108 @@
+"""Finds a model in the cache, or fetches it there.
+
+A repository's folder holds one folder for each finished model. Work in progress lies under `.partial`,
+and becomes a finished model by a single rename.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from localmem.errors import LocalmemError, suggest
+from localmem.models.catalogue import EmbedderSpec, ModelSpec
+from localmem.models.choose import matching_ggufs, shards
+from localmem.models.progress import say, size_text
+from localmem.paths import cache
+
+_PARTIAL = ".partial"
+
+
+def pulled_path(spec: ModelSpec | EmbedderSpec) -> Path | None:
+    """The GGUF file (the first, if it is split) or the embedder's folder. Never uses the network."""
+    if isinstance(spec, EmbedderSpec):
+        folder = spec.path or _repo_folder(spec) / "embedder"
+        return folder if folder.is_dir() else None
+    if spec.path:
+        candidates = [spec.path]
+    else:
+        finished = {
+            path.relative_to(folder).as_posix(): path
+            for folder in _repo_folder(spec).glob("[!.]*/")
+            for path in folder.rglob("*.[gG][gG][uU][fF]")
+        }
+        candidates = [finished[name] for name in matching_ggufs(finished, spec.file, spec.quant)]
+    if len(candidates) != 1:
+        return None
+    files = model_files(candidates[0])
+    return files[0] if all(file.is_file() for file in files) else None
+
+
+def model_files(path: Path) -> list[Path]:
+    """Every shard of the GGUF model that `path` belongs to."""
+    return [path.with_name(name) for name in shards(path.name)]
+
+
+def pull(spec: ModelSpec | EmbedderSpec) -> Path:
+    """Like `pulled_path`, but first downloads, and if need be converts, what is missing."""
+    if path := pulled_path(spec):
+        return path
+    if spec.path:
+        raise _not_found(spec, spec.path)
+    with _lock(spec):
+        if not pulled_path(spec):  # else the process that held the lock has pulled it
+            _fetch(spec)
+    if path := pulled_path(spec):
+        return path
+    raise LocalmemError(f"Several files in {_repo_folder(spec)} match {spec.name}. Name one in models.toml.")
+
+
+def _fetch(spec: ModelSpec | EmbedderSpec) -> None:
+    from localmem.models.plans import plan_pull
+
+    plan = plan_pull(spec)
+    finished = _repo_folder(spec) / plan.folder_name
+    work = _repo_folder(spec) / _PARTIAL / plan.folder_name
+    work.mkdir(parents=True, exist_ok=True)
+    have = sum(file.bytes_in(work / plan.DOWNLOADS) for file in plan.files)
+    plan.clear_leftovers(work)
+    needed, free = plan.peak_size - have, shutil.disk_usage(work).free
+    if needed > free:
+        raise LocalmemError(
+            f"Pulling {spec.name} needs {size_text(needed)} of disk, and {cache()} has {size_text(free)} free. "
+            "Make room, or set LOCALMEM_CACHE to a larger disk."
+        )
+    say(f"Pulling {spec.name}: {plan.summary}" + (f" ({size_text(have)} is here already)" if have else ""))
+    result = plan.run(work)
+    shutil.rmtree(finished, ignore_errors=True)  # a model that has lost a file
+    result.rename(finished)
+    shutil.rmtree(work)
+
+
+def _repo_folder(spec: ModelSpec | EmbedderSpec) -> Path:
+    return cache().absolute() / "models" / str(spec.repo)
+
+
+@contextmanager
+def _lock(spec: ModelSpec | EmbedderSpec) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(cache() / "locks" / f"{spec.repo}.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        say(f"Waiting for another pull from {spec.repo} to finish")
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def _not_found(spec: ModelSpec | EmbedderSpec, path: Path) -> LocalmemError:
+    if isinstance(spec, EmbedderSpec):
+        return LocalmemError(f"The embedder's folder {path} does not exist. Correct its name in models.toml.")
+    missing = next(file for file in model_files(path) if not file.is_file())
+    if path.is_file():
+        return LocalmemError(f"{missing} is missing. Put all the parts of a split model in one folder.")
+    neighbours = sorted(file.name for file in path.parent.glob("*.gguf") if file.is_file())
+    hint = suggest(path.name, neighbours) if neighbours else "Check the path."
+    return LocalmemError(f"There is no file {path}. {hint}")
