@@ -19,6 +19,8 @@ def agents(context: click.Context, as_json: bool) -> None:
     """List, make and remove agents."""
     if context.invoked_subcommand is None:
         context.invoke(list_, as_json=as_json)
+    else:  # the flag means the same before the subcommand as after it
+        context.default_map = {"list": {"as_json": as_json}}
 
 
 @agents.command("list")
@@ -46,7 +48,9 @@ def list_(as_json: bool) -> None:
 @model_option
 def new(name: str, model: str | None) -> None:
     """Make an agent. It becomes the one that commands use without -a."""
-    create_agent(name, model=model)
+    from localmem.models.catalogue import find_model
+
+    create_agent(name, model=None if model is None else find_model(model).name)
     click.echo(f"Made the agent {name!r}. Talk to it with: localmem chat -a {name}", err=True)
 
 

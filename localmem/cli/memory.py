@@ -3,9 +3,10 @@
 import io
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from textwrap import indent
 
 import click
@@ -18,6 +19,7 @@ from localmem.memory.entries import Block, Hit
 from localmem.memory.record import MAX_CHARACTERS, Record
 from localmem.memory.store import Memory
 
+_MAX_INPUT_BYTES = 4 * MAX_CHARACTERS
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -81,8 +83,7 @@ def edit(
 ) -> None:
     """Replace the text of the block LABEL with TEXT, or piped input, or what you write in $EDITOR.
 
-    With --limit, --description, --read-only or --writable and no TEXT, the text stays as it is;
-    give - as TEXT to read standard input as well.
+    With a setting such as --limit and no text, the block's text stays as it is.
     """
     with _open(agent) as opened:
         record = opened.record
@@ -90,33 +91,20 @@ def edit(
             raise LocalmemError(
                 f"There is no block {label!r}. {suggest(label, labels)} To make it, add --create."
             )
-        settings_given = (limit, description, read_only) != (None, None, None)
-        wants_text = text is None and (not settings_given or label not in record.blocks())
-        if text == "-" or (wants_text and not sys.stdin.isatty()):
-            text = _read_stdin()
-            if not text and _text_of(record, label):
-                raise LocalmemError(
-                    "The input is empty, so nothing was changed. To clear a block, give '' as TEXT."
-                )
-        before = _text_of(record, label)
-        if in_editor := wants_text and text is None:
-            text = _read_editor(before)
-        try:
-            with record.transaction():
-                if in_editor and text is not None and _text_of(record, label) != before:
-                    raise LocalmemError(f"The block {label!r} changed while you were editing. Edit it again.")
-                block = record.define_block(
-                    label, text, limit=limit, description=description, read_only=read_only
-                )
-        except LocalmemError as error:
-            if not in_editor or text is None:
-                raise
-            with tempfile.NamedTemporaryFile(
-                "w", encoding="utf-8", prefix="unsaved-", suffix=".txt", dir=opened.folder, delete=False
-            ) as draft:
-                draft.write(text)
-            raise LocalmemError(f"{error} Your text is kept in {draft.name}") from error
-    show_blocks({label: block})
+        save = partial(record.define_block, label, limit=limit, description=description, read_only=read_only)
+        if text is None and _is_piped():
+            text = _decode(sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)) or None
+        if text is not None or (limit, description, read_only) != (None, None, None):
+            save(text)
+        elif not _is_piped():
+            _edit_in_editor(opened, label, save)
+        elif create:
+            save(None)
+        else:  # as when the command before the pipe has failed
+            raise LocalmemError(
+                "The input is empty, so nothing was changed. To clear a block, give '' as TEXT."
+            )
+        show_blocks({label: record.block(label)})
 
 
 @click.command()
@@ -169,18 +157,28 @@ def _text_of(record: Record, label: str) -> str:
     return block.text if block else ""
 
 
-def _read_stdin() -> str:
-    # Room for the largest block at four bytes a character; anything cut here is refused as too long.
-    return _decode(sys.stdin.buffer.read(4 * MAX_CHARACTERS + 8))
+def _is_piped() -> bool:
+    return not sys.stdin.isatty()
 
 
-def _read_editor(text: str) -> str | None:
-    """None if the editor was left without saving."""
-    edited = click.edit(text.encode())
-    return None if edited is None else _decode(edited)
+def _edit_in_editor(opened: Memory, label: str, save: Callable[[str], Block]) -> None:
+    before = _text_of(opened.record, label)
+    if (edited := click.edit(before.encode())) is None:
+        raise LocalmemError("The editor ended without saving, so nothing was changed.")
+    try:
+        with opened.record.transaction():
+            if _text_of(opened.record, label) != before:
+                raise LocalmemError(f"The block {label!r} changed while you were editing. Edit it again.")
+            save(_decode(edited))
+    except LocalmemError as error:
+        with tempfile.NamedTemporaryFile(prefix="unsaved-", dir=opened.folder, delete=False) as draft:
+            draft.write(edited)
+        raise LocalmemError(f"{error} Your text is kept in {draft.name}") from error
 
 
 def _decode(data: bytes) -> str:
+    if len(data) > _MAX_INPUT_BYTES:
+        raise LocalmemError(f"The input is too long: no block holds over {MAX_CHARACTERS:,} characters.")
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError:

@@ -40,7 +40,7 @@ def create_agent(name: str, *, model: str | None = None, exist_ok: bool = False)
     folder = _folder(name)
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     _root().mkdir(mode=0o700, exist_ok=True)
-    with private_lock(_root() / ".lock"):
+    with _private_lock(_root() / ".lock"):
         agents = list_agents()
         if exist_ok and name in agents:
             return
@@ -65,7 +65,7 @@ def create_agent(name: str, *, model: str | None = None, exist_ok: bool = False)
 def remove_agent(name: str) -> None:
     """Deletes an agent with all that it remembers. Refuses while a chat has it."""
     folder = find_agent(name)
-    with private_lock(_root() / ".lock"):
+    with _private_lock(_root() / ".lock"):
         with ExitStack() as held:
             held.callback(claim_agent(folder).release)
             held.enter_context(index_lock(folder))
@@ -77,7 +77,7 @@ def remove_agent(name: str) -> None:
 
 def claim_agent(folder: Path) -> BaseFileLock:
     """The agent's writer lock, acquired. The system releases it if the process dies."""
-    lock = private_lock(folder / "writer.lock")
+    lock = _lock_in(folder, "writer.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -88,10 +88,16 @@ def claim_agent(folder: Path) -> BaseFileLock:
 
 
 def index_lock(folder: Path) -> BaseFileLock:
-    return private_lock(folder / "index.lock")
+    return _lock_in(folder, "index.lock")
 
 
-def private_lock(path: Path) -> BaseFileLock:
+def _lock_in(folder: Path, name: str) -> BaseFileLock:
+    if not (folder / RECORD_FILE).exists():  # else taking the lock would bring the folder back
+        raise LocalmemError(f"The agent {folder.name!r} has been removed. Use another.")
+    return _private_lock(folder / name)
+
+
+def _private_lock(path: Path) -> BaseFileLock:
     return FileLock(path, mode=0o600, thread_local=False)
 
 
@@ -110,7 +116,7 @@ def _last_used(name: str) -> int:
 
 
 def _root() -> Path:
-    return home() / "agents"
+    return home().absolute() / "agents"
 
 
 def _folder(name: str) -> Path:

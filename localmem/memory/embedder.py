@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from localmem.errors import LocalmemError
 from localmem.memory.passages import split_passages
-from localmem.models.catalogue import find_embedder
-from localmem.models.pull import pull
+from localmem.models.catalogue import EmbedderSpec, find_embedder
+from localmem.models.pull import pull, pulled_path
 
 Vectors = NDArray[np.float32]
 
 # A hit is quoted into a small window, and one detail is lost in the vector of a long passage.
 MAX_PASSAGE_TOKENS = 128
 
-_loaded: dict[object, "Embedder"] = {}
+_loaded: dict[EmbedderSpec, "Embedder"] = {}
 _loading = threading.Lock()
 
 
@@ -26,9 +26,15 @@ def load_embedder() -> "Embedder":
     """The embedder that models.toml names. It is loaded once in a process."""
     spec = find_embedder()
     with _loading:
-        if (key := repr(spec)) not in _loaded:
-            _loaded[key] = Embedder(pull(spec), spec.query_prefix, spec.passage_prefix)
-        return _loaded[key]
+        if spec not in _loaded:
+            _loaded[spec] = Embedder(pull(spec), spec.query_prefix, spec.passage_prefix)
+        return _loaded[spec]
+
+
+def preload_embedder() -> None:
+    """Loads the embedder if that needs no download."""
+    if pulled_path(find_embedder()):
+        load_embedder()
 
 
 class Embedder:

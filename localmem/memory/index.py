@@ -9,9 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from localmem.errors import LocalmemError
-from localmem.memory.agents import RECORD_FILE, index_lock
+from localmem.memory.agents import index_lock
 from localmem.memory.embedder import Embedder
 from localmem.memory.entries import Entry, Hit
 from localmem.memory.filters import Filters
@@ -49,8 +50,6 @@ class Index:
         return self._read(lambda table: table.in_time_order(filters, limit))
 
     def _read(self, read: Callable[[PassageTable], list[Hit]]) -> list[Hit]:
-        if not (self._agent_folder / RECORD_FILE).exists():
-            raise LocalmemError(f"The agent {self._agent_folder.name!r} has been removed. Use another.")
         with self._turn, index_lock(self._agent_folder):
             try:
                 try:
@@ -96,19 +95,24 @@ class Index:
 
     def _caught_up(self, table: PassageTable) -> PassageTable:
         same_table = self._checked == (table, table.refresh())
-        unchanged = same_table and self._record.stamps(self._last[0])[:1] == [self._last]
         self._checked = None
-        if not unchanged:
+        if not (same_table and self._record.stamps(self._last[0])[:1] == [self._last]):
             self._last = self._reconcile(table)
-        wrote = False
-        while passages := self._next_batch():
-            table.append(passages, self._embedder.embed_passages([text for _, _, text in passages]))
-            newest = passages[-1][0]
-            self._last, wrote = (newest.position, newest.stamp), True
-        if wrote or not unchanged:
+        if backlog := self._record.stamps(self._last[0] + 1):
+            self._append(table, through=backlog[-1][0])
+        if backlog or not same_table:
             table.compact_if_due()
         self._checked = table, table.refresh()
         return table
+
+    def _append(self, table: PassageTable, through: int) -> None:
+        # Shown only on a terminal, and only once the wait is long enough to notice.
+        with tqdm(desc="Indexing", total=through - self._last[0], delay=2, leave=False, disable=None) as bar:
+            while self._last[0] < through and (passages := self._next_batch()):
+                table.append(passages, self._embedder.embed_passages([text for _, _, text in passages]))
+                newest = passages[-1][0]
+                bar.update(newest.position - self._last[0])
+                self._last = newest.position, newest.stamp
 
     def _reconcile(self, table: PassageTable) -> tuple[int, int]:
         """Cuts the table back to where it agrees with the record, and returns the last entry left."""

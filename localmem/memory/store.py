@@ -95,9 +95,9 @@ class Memory:
         return Page(hits[(number - 1) * size : number * size], number, pages, len(hits))
 
     def warm_up(self) -> None:
-        """Starts loading LanceDB and the embedder in the background. Pull the embedder first."""
+        """Starts loading LanceDB and the embedder in the background. It never downloads."""
         if self._warm_up is None:
-            self._warm_up = WarmUp(self._build_index)
+            self._warm_up = WarmUp()
 
     def close(self) -> None:
         self.record.close()
@@ -114,12 +114,9 @@ class Memory:
         self.close()
 
     def _load_index(self) -> "Index":
-        if self._warm_up:
-            self._warm_up.stop()  # two threads that import the same packages can deadlock
-        return self._build_index()
-
-    def _build_index(self) -> "Index":
         if self._index is None:
+            if self._warm_up:
+                self._warm_up.stop()  # two threads that import the same packages can deadlock
             from localmem.memory.embedder import load_embedder
             from localmem.memory.index import Index
 

@@ -1,6 +1,7 @@
 """The LanceDB table of passages. The one file that speaks to LanceDB; its caller holds the index lock."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -26,6 +27,7 @@ from localmem.memory.ranking import fuse
 MAX_VERSIONS = 16
 MAX_UNINDEXED_ROWS = 256
 
+_HANGUL_PAIRS = re.compile("(?=([가-힣]{2}))")
 _HIT_COLUMNS = ["position", "part", "source", "source_id", "speaker", "time", "text"]
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
@@ -124,8 +126,10 @@ def _filtered(search: Any, filters: Filters) -> Any:
 
 
 def _words(text: str) -> str:
-    """One spelling for composed and decomposed accents, ligatures and full-width digits."""
-    return unicodedata.normalize("NFKC", text)
+    """What the full-text index reads: one spelling for accents, ligatures and full-width digits."""
+    text = unicodedata.normalize("NFKC", text)
+    # Korean joins particles to its nouns, and ICU leaves them on. Pairs of syllables match regardless.
+    return " ".join([text, *_HANGUL_PAIRS.findall(text)])
 
 
 def _hit(row: dict[str, Any], score: float) -> Hit:

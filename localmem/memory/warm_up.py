@@ -1,7 +1,6 @@
 """Loads what search needs while the user is still typing."""
 
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 
@@ -22,10 +21,11 @@ _STEPS = (
 
 
 class WarmUp:
-    """A thread that does the imports and then calls `finish`, unless it is stopped or the program ends."""
+    """A thread that does the imports and loads the embedder, unless it is stopped or the program ends."""
 
-    def __init__(self, finish: Callable[[], object]) -> None:
-        self._finish = finish
+    def __init__(
+        self,
+    ) -> None:
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name="localmem-warm-up", daemon=False)
         self._thread.start()
@@ -46,4 +46,6 @@ class WarmUp:
                     import_module(module)
         with suppress(Exception):
             if self._wanted():
-                self._finish()
+                from localmem.memory.embedder import preload_embedder
+
+                preload_embedder()
