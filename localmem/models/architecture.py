@@ -13,8 +13,9 @@ _LLAMA3_ROPE_KEYS = ("factor", "low_freq_factor", "high_freq_factor", "original_
 _ROPE_KEYS = {"default": (), "linear": ("factor",), "llama3": _LLAMA3_ROPE_KEYS}
 
 
-def _refusal(repo: str, reason: str) -> LocalmemError:
-    return LocalmemError(f"Cannot convert {repo}: {reason}. Use a GGUF file of this model instead.")
+class NotConvertible(LocalmemError):
+    def __init__(self, repo: str, reason: str) -> None:
+        super().__init__(f"Cannot convert {repo}: {reason}. Use a GGUF file of this model instead.")
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,23 @@ class Architecture:
         try:
             return cls._read(repo, config)
         except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-            raise _refusal(repo, f"its config.json is incomplete or malformed ({error})") from error
+            raise NotConvertible(repo, f"its config.json is incomplete or malformed ({error})") from error
 
     @classmethod
     def _read(cls, repo: str, config: dict[str, Any]) -> Self:
         kind = (config.get("architectures") or [config.get("model_type", "unknown")])[0]
         if kind != "LlamaForCausalLM":
-            raise _refusal(repo, f"its architecture is {kind}, and only LlamaForCausalLM is converted")
+            raise NotConvertible(repo, f"its architecture is {kind}, and only LlamaForCausalLM is converted")
         if config.get("quantization_config"):
-            raise _refusal(repo, "its weights are already quantised for another runtime")
+            raise NotConvertible(repo, "its weights are already quantised for another runtime")
         if config.get("hidden_act", "silu") != "silu":
-            raise _refusal(repo, f"its activation is {config['hidden_act']}, not silu")
+            raise NotConvertible(repo, f"its activation is {config['hidden_act']}, not silu")
         rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
         rope_type = rope.get("rope_type") or rope.get("type") or "default"
         if rope_type not in _ROPE_KEYS:
-            raise _refusal(repo, f"its RoPE scaling is {rope_type!r}, not linear or llama3")
+            raise NotConvertible(repo, f"its RoPE scaling is {rope_type!r}, not linear or llama3")
         if rope.get("partial_rotary_factor", config.get("partial_rotary_factor")) not in (None, 1):
-            raise _refusal(repo, "it applies RoPE to a part of each head")
+            raise NotConvertible(repo, "it applies RoPE to a part of each head")
         width, heads = int(config["hidden_size"]), int(config["num_attention_heads"])
         # The defaults are those of transformers' LlamaConfig.
         return cls(
@@ -79,8 +80,8 @@ class Architecture:
             rope={key: float(rope[key]) for key in _ROPE_KEYS[rope_type]},
         )
 
-    def refusal(self, reason: str) -> LocalmemError:
-        return _refusal(self.repo, reason)
+    def refusal(self, reason: str) -> NotConvertible:
+        return NotConvertible(self.repo, reason)
 
     def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
         """Every tensor that the checkpoint must have, under transformers' names."""
@@ -112,7 +113,7 @@ class Architecture:
         return sum(int(np.prod(shape)) for shape in self.tensor_shapes().values())
 
     def rope_factors(self) -> NDArray[np.float32] | None:
-        """What Llama 3 divides each frequency by: 1 for short wavelengths, `factor` for long, a blend between."""
+        """What Llama 3 divides each frequency by: from 1 for short wavelengths to `factor` for long."""
         if self.rope_type != "llama3":
             return None
         factor, low, high, trained = (self.rope[key] for key in _LLAMA3_ROPE_KEYS)

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from localmem.errors import LocalmemError, suggest
-from localmem.models.keys import matching, number, one_of, rules_of, shares, table, text, whole
+from localmem.models.keys import Table, matching, number, one_of, record, rules_of, shares, text, whole
 from localmem.paths import home
 
 CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "airoboros", "generic")
-KV_CACHE_TYPES = ("f16", "q8_0", "q4_0")
+KV_CACHE_BITS = {"f16": 16.0, "q8_0": 8.5, "q4_0": 4.5}
+DEFAULT_WINDOW = 8192
 
 _REPO = r"\w[\w.-]{0,95}/\w[\w.-]{0,95}"
 _QUANT = r"\w[\w.-]{0,63}"
@@ -22,10 +23,10 @@ _MAX_FILE_BYTES = 1 << 20
 
 # A key that says where a model comes from displaces those of the built-in entry that would contradict it.
 _DISPLACES = {
-    "path": ("repo", "file", "quant"),
-    "repo": ("path", "file"),
-    "file": ("quant",),
-    "quant": ("file",),
+    "path": ("repo", "file", "quant", "size", "description"),
+    "repo": ("path", "file", "size", "description"),
+    "file": ("quant", "size"),
+    "quant": ("file", "size"),
 }
 _CONFLICTS = (("path", "repo"), ("path", "file"), ("path", "quant"), ("file", "quant"))
 
@@ -39,6 +40,15 @@ class Sampling:
 
 
 @dataclass(frozen=True)
+class Size:
+    """What decides a model's need for memory. The catalogue states it so that it is known before a pull."""
+
+    gb: Annotated[float, number(0.001, 100_000)]
+    layers: Annotated[int, whole(1, 9999)]
+    kv_width: Annotated[int, whole(1, 1_000_000)]  # KV heads times the width of a head
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     """A model and how to run it. Each `Annotated` field is a key of models.toml."""
 
@@ -48,14 +58,19 @@ class ModelSpec:
     repo: Annotated[str | None, matching(_REPO, 'a hub repository, as in "user/repo"')] = None
     file: Annotated[str | None, matching(_GGUF, "the name of a .gguf file in the repository")] = None
     quant: Annotated[str | None, matching(_QUANT, 'a quantisation such as "Q4_K_M"')] = None
+    size: Annotated[Size | None, record(Size)] = None
     context: Annotated[int | None, whole(256, 1 << 24)] = None
     call_format: Annotated[str | None, one_of(CALL_FORMATS)] = None
     chat_template: Annotated[str | None, text] = None
-    sampling: Annotated[Sampling, table(rules_of(Sampling))] = Sampling()
+    sampling: Annotated[Sampling, Table(rules_of(Sampling))] = Sampling()
     threads: Annotated[int | None, whole(1, 512)] = None
     gpu_layers: Annotated[int, whole(-1, 9999)] = -1
     gpu_split: Annotated[tuple[float, ...], shares] = ()
-    kv_cache: Annotated[str, one_of(KV_CACHE_TYPES)] = "f16"
+    kv_cache: Annotated[str, one_of(KV_CACHE_BITS)] = "f16"
+
+    def window(self, trained: int) -> int:
+        """The context size, for a model trained on `trained` tokens."""
+        return self.context or min(trained, DEFAULT_WINDOW)
 
 
 @dataclass(frozen=True)
@@ -138,10 +153,12 @@ def _local(path: Path) -> ModelSpec:
 
 
 def _on_hub(name: str) -> ModelSpec:
-    match = re.fullmatch(f"{_HUB_PREFIX}({_REPO})/?(?::({_QUANT}))?", name)
+    match = re.fullmatch(f"{_HUB_PREFIX}({_REPO})/?(?::({_QUANT}|{_GGUF}))?", name)
     if not match:
         raise LocalmemError(f"{name!r} is not a hub model. Write hf.co/USER/REPO or hf.co/USER/REPO:QUANT.")
     repo, quant = match.groups()
+    if quant and quant.lower().endswith(".gguf"):
+        return ModelSpec(f"hf.co/{repo}:{quant}", repo=repo, file=quant)
     return ModelSpec(f"hf.co/{repo}:{quant}" if quant else f"hf.co/{repo}", repo=repo, quant=quant)
 
 
@@ -151,7 +168,7 @@ def _entries(key: str, value: Any) -> Any:
         for tail, inner in entry.items() if isinstance(entry, dict) else ():
             if tail[:1].isdigit() and isinstance(inner, dict):
                 raise LocalmemError(f'a name with a dot needs quotes. Write [{key}."{name}.{tail}"].')
-    return table(dict.fromkeys(entries, table(rules_of(ModelSpec))))(key, value)
+    return Table(dict.fromkeys(entries, Table(rules_of(ModelSpec))))(key, value)
 
 
 def _read(path: Path) -> Any:
@@ -163,7 +180,7 @@ def _read(path: Path) -> Any:
         raise LocalmemError("this file is not UTF-8. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise LocalmemError(f"this is not valid TOML: {error}.") from None
-    return table({"default": text, "embedder": table(rules_of(EmbedderSpec)), "models": _entries})(
+    return Table({"default": text, "embedder": Table(rules_of(EmbedderSpec)), "models": _entries})(
         "", document
     )
 
@@ -174,7 +191,7 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     }
     merged = {key: value for key, value in base.items() if key not in displaced}
     for key, value in changes.items():
-        merged[key] = _overlay(base.get(key, {}), value) if isinstance(value, dict) else value
+        merged[key] = _overlay(merged.get(key, {}), value) if isinstance(value, dict) else value
     return merged
 
 

@@ -11,10 +11,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import httpx2
-from huggingface_hub import constants, get_session, hf_hub_url
+from huggingface_hub import constants, get_session, get_token, hf_hub_url, hf_raise_for_status
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
-from huggingface_hub.utils import hf_raise_for_status
-from huggingface_hub.utils._headers import get_token_to_send
 
 from localmem.errors import LocalmemError
 from localmem.models.progress import byte_bar
@@ -30,7 +28,7 @@ class RemoteFile:
     sha256: str | None  # the hub gives it for large files only
 
     def bytes_in(self, folder: Path) -> int:
-        """How much of an earlier download can be kept. With no checksum, none: it may be of another revision."""
+        """How much of an earlier download to keep. With no checksum, none: it may be stale."""
         path = folder / self.name
         size = path.stat().st_size if self.sha256 and path.exists() else 0
         return size if size <= self.size else 0
@@ -47,15 +45,15 @@ class Repo:
         self.name = name
         self._endpoint = (os.environ.get("HF_ENDPOINT") or constants.ENDPOINT).rstrip("/")
         self._headers = {"user-agent": "localmem"}
-        if token := get_token_to_send(None):
+        if not constants.HF_HUB_DISABLE_IMPLICIT_TOKEN and (token := get_token()):
             self._headers["authorization"] = f"Bearer {token}"
         with self._explained():
             self._commit = self._get(f"{self._endpoint}/api/models/{name}/revision/main").json()["sha"]
             self.files = {file.name: file for file in self._list()}
 
-    def read_json(self, name: str) -> Any:
+    def read_json(self, name: str, extract: Callable[[Any], Any] = lambda document: document) -> Any:
         with self._explained():
-            return self._get(self._url(name)).json()
+            return extract(self._get(self._url(name)).json())
 
     def download(self, names: Iterable[str], folder: Path, *, quiet: bool = False) -> None:
         """Fetches files into `folder`, going on from what an interrupted download left there."""
@@ -82,17 +80,18 @@ class Repo:
         self._fetch_verified(file, folder, advance)  # what was kept was damaged, or of an older revision
 
     def _fetch(self, file: RemoteFile, path: Path, advance: Callable[[int], object]) -> None:
-        failures = 0
+        failures = 0  # in a row, with no byte gained
         while (start := path.stat().st_size) < file.size:
             try:
-                return self._append(file, path, start, advance)
+                self._append(file, path, start, advance)
             except (httpx2.TransportError, HfHubHTTPError) as error:
-                refused = isinstance(error, HfHubHTTPError) and error.response.status_code in range(400, 408)
                 failures = 0 if path.stat().st_size > start else failures + 1
-                if refused or failures == len(RETRY_SECONDS):
+                if failures == len(RETRY_SECONDS) or not _may_pass(error):
                     raise
                 time.sleep(RETRY_SECONDS[failures])
-        return None
+            else:
+                if path.stat().st_size <= start:  # the server has no more
+                    return
 
     def _append(self, file: RemoteFile, path: Path, start: int, advance: Callable[[int], object]) -> None:
         headers = {**self._headers, "range": f"bytes={start}-", "accept-encoding": "identity"}
@@ -158,10 +157,16 @@ class Repo:
             raise LocalmemError(
                 f"Cannot reach {hub} to pull {name} ({cause}). Go online and try again: a download resumes."
             ) from error
-        except (ValueError, KeyError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LocalmemError(
-                f"{hub} gave an answer about {name} that cannot be read ({error}). Check any proxy, and HF_ENDPOINT."
+                f"{hub} gave a malformed answer about {name} ({error}). Check any proxy, and HF_ENDPOINT."
             ) from error
+
+
+def _may_pass(error: Exception) -> bool:
+    if not isinstance(error, HfHubHTTPError):
+        return True
+    return error.response.is_server_error or error.response.status_code in (408, 429)
 
 
 def _sha256(row: dict[str, Any]) -> str | None:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_type_hints
 
@@ -65,15 +66,34 @@ def shares(key: str, value: Any) -> tuple[float, ...]:
     return tuple(map(float, value))
 
 
-def table(rules: Mapping[str, Rule]) -> Rule:
-    def rule(key: str, value: object) -> dict[str, Any]:
+@dataclass(frozen=True, eq=False)
+class Table:
+    rules: Mapping[str, Rule]
+
+    def __call__(self, key: str, value: object) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise _refuse(key, value, "a table")
         prefix = f"{key}." if key else ""
         for name in value:
-            if name not in rules:
-                raise LocalmemError(f"unknown key {prefix + name!r}. {suggest(name, rules)}")
-        return {name: rules[name](prefix + name, item) for name, item in value.items()}
+            if name not in self.rules:
+                raise LocalmemError(f"unknown key {prefix + name!r}. {suggest(name, self._keys())}")
+        return {name: self.rules[name](prefix + name, item) for name, item in value.items()}
+
+    def _keys(self) -> Iterator[str]:
+        for name, rule in self.rules.items():
+            yield name
+            if isinstance(rule, Table):
+                yield from (f"{name}.{inner}" for inner in rule.rules)
+
+
+def record(cls: type) -> Rule:
+    """A table with every key of `cls`."""
+
+    def rule(key: str, value: object) -> object:
+        values = Table(rules_of(cls))(key, value)
+        if missing := [name for name in rules_of(cls) if name not in values]:
+            raise LocalmemError(f"{key} also needs {' and '.join(missing)}.")
+        return cls(**values)
 
     return rule
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from localmem.errors import LocalmemError
 from localmem.models import choose
-from localmem.models.architecture import Architecture
+from localmem.models.architecture import Architecture, NotConvertible
 from localmem.models.catalogue import EmbedderSpec, ModelSpec
 from localmem.models.convert import check_tokenizer, convert
 from localmem.models.hub import RemoteFile, Repo
@@ -83,8 +83,9 @@ class Conversion(Download):
             self.repo.download(weights, source)
             convert(source, self.architecture, unquantised, name=self.repo.name.split("/")[1])
             quantise(unquantised, result / f"{self.folder_name}.gguf", self.quant)
-        except BaseException:
-            shutil.rmtree(result)
+        except BaseException as error:
+            # The download is kept for another try, unless none can succeed.
+            shutil.rmtree(work if isinstance(error, NotConvertible) else result)
             raise
         finally:
             unquantised.unlink(missing_ok=True)
@@ -95,30 +96,36 @@ def plan_pull(spec: ModelSpec | EmbedderSpec) -> Download:
     repo = Repo(str(spec.repo))
     if isinstance(spec, EmbedderSpec):
         return _plan_embedder(repo)
+    models = choose.gguf_models(repo.files)
     convertible = "config.json" in repo.files and any(name.endswith(".safetensors") for name in repo.files)
     if convertible and not spec.file and not choose.matching_ggufs(repo.files, None, spec.quant):
-        return _plan_conversion(repo, check_quant(spec.quant or choose.DEFAULT_QUANT))
-    if not choose.gguf_models(repo.files) and not spec.file:
-        raise LocalmemError(
-            f"{repo.name} has no GGUF or safetensors model. Use a repository with a GGUF file."
-        )
+        try:
+            return _plan_conversion(repo, check_quant(spec.quant or choose.DEFAULT_QUANT))
+        except NotConvertible:
+            if not models:
+                raise
+    if not models:
+        wanted = "GGUF files" if spec.file else "GGUF or safetensors model"
+        raise LocalmemError(f"{repo.name} has no {wanted}. Use a repository with a GGUF file.")
     names = choose.choose_gguf(repo.name, repo.files, spec.file, spec.quant)
-    return Download(repo, choose.stem(names[0]), names)
+    return Download(repo, choose.SOLE_MODEL_FOLDER if len(models) == 1 else choose.stem(names[0]), names)
 
 
 def _plan_embedder(repo: Repo) -> Download:
-    modules = repo.read_json("modules.json") if "modules.json" in repo.files else []
-    names = choose.embedder_files(repo.files, [module["path"] for module in modules])
+    folders = []
+    if "modules.json" in repo.files:
+        folders = repo.read_json("modules.json", lambda modules: [module["path"] for module in modules])
+    names = choose.embedder_files(repo.files, folders)
     if not any(name.endswith((".safetensors", ".bin")) for name in names):
         raise LocalmemError(f"{repo.name} has no weights for sentence-transformers. Name another embedder.")
-    return Download(repo, "embedder", names)
+    return Download(repo, choose.EMBEDDER_FOLDER, names)
 
 
 def _plan_conversion(repo: Repo, quant: str) -> Conversion:
     architecture = Architecture.from_config(repo.name, repo.read_json("config.json"))
     weights, index = ["model.safetensors"], "model.safetensors.index.json"
     if weights[0] not in repo.files and index in repo.files:
-        weights = sorted(set(repo.read_json(index)["weight_map"].values()))
+        weights = repo.read_json(index, lambda document: sorted(set(document["weight_map"].values())))
     if missing := [name for name in ("tokenizer.json", *weights) if name not in repo.files]:
         raise architecture.refusal(f"it has no {missing[0]}")
     names = [name for name in TOKENIZER_FILES if name in repo.files] + weights

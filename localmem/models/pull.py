@@ -11,7 +11,14 @@ from pathlib import Path
 
 from localmem.errors import LocalmemError, suggest
 from localmem.models.catalogue import EmbedderSpec, ModelSpec
-from localmem.models.choose import matching_ggufs, shards
+from localmem.models.choose import (
+    EMBEDDER_FOLDER,
+    SOLE_MODEL_FOLDER,
+    gguf_models,
+    matching_ggufs,
+    quant_of,
+    shards,
+)
 from localmem.models.progress import say, size_text
 from localmem.paths import cache
 
@@ -21,21 +28,29 @@ _PARTIAL = ".partial"
 def pulled_path(spec: ModelSpec | EmbedderSpec) -> Path | None:
     """The GGUF file (the first, if it is split) or the embedder's folder. Never uses the network."""
     if isinstance(spec, EmbedderSpec):
-        folder = spec.path or _repo_folder(spec) / "embedder"
+        folder = spec.path or _repo_folder(spec) / EMBEDDER_FOLDER
         return folder if folder.is_dir() else None
-    if spec.path:
-        candidates = [spec.path]
-    else:
-        finished = {
-            path.relative_to(folder).as_posix(): path
-            for folder in _repo_folder(spec).glob("[!.]*/")
-            for path in folder.rglob("*.[gG][gG][uU][fF]")
-        }
-        candidates = [finished[name] for name in matching_ggufs(finished, spec.file, spec.quant)]
+    candidates = [spec.path] if spec.path else _cached_matches(spec)
     if len(candidates) != 1:
         return None
     files = model_files(candidates[0])
     return files[0] if all(file.is_file() for file in files) else None
+
+
+def pulled_hub_names() -> list[str]:
+    """An hf.co name for each model in the cache."""
+    names = []
+    for folder in sorted(_models_folder().glob("*/*/")):
+        files = _finished_ggufs(folder)
+        for name in gguf_models(files):
+            quant = quant_of(name)
+            unique = quant and matching_ggufs(files, None, quant) == [name]
+            names.append(f"hf.co/{folder.parent.name}/{folder.name}:{quant if unique else name}")
+    return names
+
+
+def weights_size(path: Path) -> int:
+    return sum(file.stat().st_size for file in model_files(path))
 
 
 def model_files(path: Path) -> list[Path]:
@@ -64,23 +79,45 @@ def _fetch(spec: ModelSpec | EmbedderSpec) -> None:
     finished = _repo_folder(spec) / plan.folder_name
     work = _repo_folder(spec) / _PARTIAL / plan.folder_name
     work.mkdir(parents=True, exist_ok=True)
-    have = sum(file.bytes_in(work / plan.DOWNLOADS) for file in plan.files)
     plan.clear_leftovers(work)
+    have = sum(file.bytes_in(work / plan.DOWNLOADS) for file in plan.files)
     needed, free = plan.peak_size - have, shutil.disk_usage(work).free
     if needed > free:
         raise LocalmemError(
-            f"Pulling {spec.name} needs {size_text(needed)} of disk, and {cache()} has {size_text(free)} free. "
+            f"{spec.name} needs {size_text(needed)} of disk, and {cache()} has {size_text(free)} free. "
             "Make room, or set LOCALMEM_CACHE to a larger disk."
         )
-    say(f"Pulling {spec.name}: {plan.summary}" + (f" ({size_text(have)} is here already)" if have else ""))
+    what = "the embedder" if isinstance(spec, EmbedderSpec) else spec.name
+    say(f"Pulling {what}: {plan.summary}" + (f" ({size_text(have)} is here already)" if have else ""))
     result = plan.run(work)
     shutil.rmtree(finished, ignore_errors=True)  # a model that has lost a file
     result.rename(finished)
     shutil.rmtree(work)
 
 
+def _models_folder() -> Path:
+    return cache().absolute() / "models"
+
+
 def _repo_folder(spec: ModelSpec | EmbedderSpec) -> Path:
-    return cache().absolute() / "models" / str(spec.repo)
+    return _models_folder() / str(spec.repo)
+
+
+def _finished_ggufs(repo_folder: Path, model_folders: str = "[!.]*") -> dict[str, Path]:
+    """Keyed by their names in the repository."""
+    return {
+        path.relative_to(folder).as_posix(): path
+        for folder in repo_folder.glob(f"{model_folders}/")
+        for path in folder.rglob("*.[gG][gG][uU][fF]")
+    }
+
+
+def _cached_matches(spec: ModelSpec) -> list[Path]:
+    files = _finished_ggufs(_repo_folder(spec))
+    names = matching_ggufs(files, spec.file, spec.quant)
+    if not (names or spec.file or spec.quant):
+        names = gguf_models(_finished_ggufs(_repo_folder(spec), SOLE_MODEL_FOLDER))
+    return [files[name] for name in names]
 
 
 @contextmanager

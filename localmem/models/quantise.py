@@ -59,7 +59,7 @@ def _main(source: str, target: str, quant: str) -> None:
 
     params = llama.llama_model_quantize_default_params()
     params.ftype = getattr(llama, f"LLAMA_FTYPE_MOSTLY_{quant}")
-    if llama.llama_model_quantize(os.fsencode(source), os.fsencode(target), ctypes.byref(params)):  # type: ignore[arg-type]
+    if llama.llama_model_quantize(os.fsencode(source), os.fsencode(target), ctypes.byref(params)):
         sys.exit(take_error())
     with open(target, "r+b") as file:
         os.fsync(file.fileno())
