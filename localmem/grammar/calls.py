@@ -1,0 +1,105 @@
+"""How a model spells its calls: the grammar of a reply, and the writing and reading of calls in it."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from localmem.grammar.prose import START, prose
+from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
+
+_LEADS = ("", " ", "\n", "\n\n")
+_BARE_CALLS = ('{"name"', '[{"name"')
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class CallSyntax:
+    """Calls are spelt: start, before_name NAME before_arguments {...} after_arguments, separator, ..., end."""
+
+    tag: str = ""  # announces calls anywhere in a reply. With none, a reply is either text or calls
+    start: str = ""  # follows the tag
+    before_name: str = '{"name": "'
+    before_arguments: str = '", "arguments": '
+    after_arguments: str = "}"
+    separator: str = "\n"
+    end: str = ""
+    may_be_empty: bool = False  # the model was taught to decline with an empty list
+
+    @property
+    def opening(self) -> str:
+        """The text from which on a reply can only be calls."""
+        return self.tag or self.before_name.partition(":")[0]
+
+    def head(self, name: str) -> str:
+        return self.before_name + json.dumps(name, ensure_ascii=False)[1:-1] + self.before_arguments
+
+    def write(self, calls: Iterable[Call]) -> str:
+        return self.enclose(self.head(c.name) + json.dumps(c.arguments, ensure_ascii=False) for c in calls)
+
+    def enclose(self, calls: Iterable[str]) -> str:
+        return self.tag + self.start + self.separator.join(c + self.after_arguments for c in calls) + self.end
+
+    def split(self, reply: str) -> tuple[str, str]:
+        """A reply's free text, and its calls so far."""
+        if self.tag:
+            text, tag, calls = reply.partition(self.tag)
+            return text, tag + calls
+        leads = [lead for lead in _LEADS if reply.startswith(lead + self.opening)]
+        return ("", reply[len(leads[0]) :]) if leads else (reply, "")
+
+    def settled_text(self, reply: str) -> str:
+        """The free text of an unfinished reply, less an ending that may yet turn out to open a call."""
+        text, calls = self.split(reply)
+        if not self.tag:
+            return "" if self.opening.startswith(text.lstrip()) else text
+        held = next((n for n in range(len(self.tag), 0, -1) if text.endswith(self.tag[:n])), 0)
+        return text if calls else text[: len(text) - held]
+
+    def read(self, text: str, names: Iterable[str]) -> list[Call]:
+        """The calls in text that the grammar has admitted."""
+        heads = {self.head(name): name for name in names}
+        any_head = re.compile("|".join(map(re.escape, heads)))
+        calls = []
+        position = len(self.tag + self.start)
+        while heads and (head := any_head.match(text, position)):
+            arguments, position = json.JSONDecoder().raw_decode(text, head.end())
+            calls.append(Call(heads[head.group()], arguments))
+            position += len(self.after_arguments + self.separator)
+        return calls
+
+
+def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: bool, parallel: bool) -> Node:
+    """A reply that calls the functions in `arguments` or, unless `required`, is text that imitates no call."""
+    calls = _calls_after_opening(syntax, arguments, required, parallel) if arguments else None
+    if required:
+        assert calls is not None
+        return Sequence((Choice((Literal(syntax.opening), Literal(" " + syntax.opening))), calls))
+    closing_tags = re.findall(r"</\w+>", syntax.after_arguments + syntax.end)
+    argument_key = syntax.before_arguments.removeprefix('", ').strip()
+    phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, '"arguments":'])
+    phrases |= dict.fromkeys(START + lead + bare for lead in _LEADS for bare in _BARE_CALLS)
+    openings = [syntax.tag] if syntax.tag else [START + lead + syntax.opening for lead in _LEADS]
+    return prose(phrases | dict.fromkeys(openings, calls))
+
+
+def _calls_after_opening(
+    syntax: CallSyntax, arguments: Mapping[str, Node], required: bool, parallel: bool
+) -> Node:
+    call = Rule("call")
+    before_name = len(syntax.before_name)
+    named = (Sequence((Literal(syntax.head(name)[before_name:]), tree)) for name, tree in arguments.items())
+    call.body = Sequence((Choice(tuple(named)), Literal(syntax.after_arguments)))
+    first = Literal((syntax.tag + syntax.start + syntax.before_name).removeprefix(syntax.opening))
+    more = [Repeat(Sequence((Literal(syntax.separator + syntax.before_name), call)), 0, None)] * parallel
+    calls = Rule("calls")
+    calls.body = Sequence((first, call, *more, Literal(syntax.end)))
+    if syntax.may_be_empty and not required:
+        calls.body = Choice((calls.body, Literal(syntax.start + syntax.end)))
+    return calls

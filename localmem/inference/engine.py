@@ -1,0 +1,151 @@
+"""A model's weights and KV cache in llama.cpp."""
+
+import ctypes
+import os
+import threading
+import weakref
+from pathlib import Path
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from localmem.errors import LocalmemError
+from localmem.inference.vocabulary import Vocabulary
+from localmem.models.catalogue import ModelSpec
+from localmem.native import llama, take_error
+
+Logits = NDArray[np.float32]
+
+DEFAULT_WINDOW = 8192
+MAX_OUTPUTS = 32
+_KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": llama.GGML_TYPE_Q4_0}
+
+
+class Engine:
+    def __init__(self, path: Path, spec: ModelSpec) -> None:
+        self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
+        self._model = _load_weights(path, spec)
+        self.window: int = spec.context or min(llama.llama_model_n_ctx_train(self._model), DEFAULT_WINDOW)
+        # Ctrl-C is noticed only between batches, and a CPU reads small ones just as fast.
+        self._batch_size = 512 if self.on_gpu else 128
+        context = llama.llama_init_from_model(self._model, self._context_parameters(spec))
+        if context is None:
+            llama.llama_model_free(self._model)
+            raise LocalmemError(
+                f"Cannot start {spec.name} with a context of {self.window} tokens ({take_error()}). "
+                "Lower `context` or change `kv_cache` in models.toml."
+            )
+        batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
+        assert batch is not None
+        self._free = weakref.finalize(self, _free, batch, context, self._model)
+        if memory is None or llama.llama_model_has_encoder(self._model):
+            raise LocalmemError(f"{path} is not a text-generation model. Choose a chat model.")
+        self._context, self._batch, self._memory = context, batch, memory
+        self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
+        self.vocabulary = Vocabulary(self._model, self.template)
+        # A recurrent state cannot drop a rejected draft.
+        self.can_rewind = not (
+            llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model)
+        )
+        self._cached: list[int] = []
+        self._lock = threading.Lock()
+
+    def metadata(self, key: str) -> str:
+        size = llama.llama_model_meta_val_str(self._model, key.encode(), b"", 0)
+        buffer = ctypes.create_string_buffer(size + 2)
+        llama.llama_model_meta_val_str(self._model, key.encode(), buffer, len(buffer))  # type: ignore[arg-type]
+        return buffer.value.decode(errors="replace")
+
+    def read(self, tokens: list[int]) -> int:
+        """Bring `tokens` into the cache. Returns how many were there already."""
+        with self._lock:
+            return self._advance(tokens, outputs=0)
+
+    def predict(self, tokens: list[int], outputs: int) -> Logits:
+        """The logits that follow each of the last `outputs` of `tokens`, from one forward pass."""
+        with self._lock:
+            self._advance(tokens, outputs)
+            logits = llama.llama_get_logits(self._context)
+            return np.ctypeslib.as_array(logits, (outputs, self.vocabulary.size)).copy()
+
+    def close(self) -> None:
+        with self._lock:
+            self._free()
+
+    def check_open(self) -> None:
+        if not self._free.alive:
+            raise LocalmemError("The model has been closed. Load it again.")
+
+    def _advance(self, tokens: list[int], outputs: int) -> int:
+        self.check_open()
+        kept = min(_shared_length(self._cached, tokens), len(tokens) - outputs)
+        del self._cached[kept:]
+        # Done even when nothing seems stale: an interrupt may have come between a pass and its record.
+        if not llama.llama_memory_seq_rm(self._memory, 0, kept, -1):
+            self._cached, kept = [], 0
+            llama.llama_memory_clear(self._memory, False)
+        silent_end = len(tokens) - outputs
+        for start in range(kept, silent_end, self._batch_size):
+            self._forward(tokens[start : min(start + self._batch_size, silent_end)], with_logits=False)
+        if outputs:
+            self._forward(tokens[silent_end:], with_logits=True)
+        return kept
+
+    def _forward(self, tokens: list[int], *, with_logits: bool) -> None:
+        llama.llama_batch_ext_clear(self._batch)
+        for position, token in enumerate(tokens, len(self._cached)):
+            index = llama.llama_batch_ext_add_token(self._batch, 0, token)
+            llama.llama_batch_ext_set_pos(self._batch, index, ctypes.pointer(llama.llama_pos(position)))
+            llama.llama_batch_ext_set_output_logits(self._batch, index, with_logits)
+        if llama.llama_process(self._context, llama.LLAMA_PROCESS_TYPE_DECODE, self._batch):
+            raise LocalmemError(f"llama.cpp could not run the model ({take_error()}). Try `localmem doctor`.")
+        llama.llama_synchronize(self._context)
+        self._cached += tokens
+
+    def _context_parameters(self, spec: ModelSpec) -> llama.llama_context_params:
+        parameters = llama.llama_context_default_params()
+        parameters.n_ctx = self.window
+        parameters.n_batch = parameters.n_ubatch = self._batch_size
+        parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
+        parameters.n_threads = parameters.n_threads_batch = spec.threads or _usable_cores()
+        parameters.type_k = parameters.type_v = _KV_TYPES[spec.kv_cache]
+        if not self.on_gpu and spec.kv_cache == "f16":
+            # On a CPU it slows decoding, the more so the longer the context. A quantised cache needs it.
+            parameters.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        return parameters
+
+
+def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
+    parameters = llama.llama_model_default_params()
+    parameters.n_gpu_layers = spec.gpu_layers
+    if spec.gpu_split:
+        devices = max(llama.llama_max_devices(), len(spec.gpu_split))
+        parameters.tensor_split = (ctypes.c_float * devices)(*spec.gpu_split)
+    take_error()
+    model = llama.llama_model_load_from_file(os.fsencode(path), parameters)
+    if model is None:
+        raise LocalmemError(
+            f"Cannot load {path} ({take_error()}). Check that it is a whole GGUF file, "
+            "and that it fits in memory with `localmem doctor`."
+        )
+    return model
+
+
+def _free(batch: llama.llama_batch_ext_p, context: llama.llama_context_p, model: llama.llama_model_p) -> None:
+    llama.llama_batch_ext_free(batch)
+    llama.llama_free(context)
+    llama.llama_model_free(model)
+
+
+def _usable_cores() -> int:
+    """Physical cores only: llama.cpp's threads wait for each other, so a shared core slows them all."""
+    permitted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(psutil.cpu_count(logical=False) or permitted, permitted)
+
+
+def _shared_length(first: list[int], second: list[int]) -> int:
+    length = min(len(first), len(second))
+    if first[:length] == second[:length]:
+        return length
+    return next(index for index in range(length) if first[index] != second[index])

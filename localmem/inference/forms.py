@@ -1,0 +1,153 @@
+"""What a reply may be: calls or text, or a JSON value. Each form gives its grammar and reads the result."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from localmem.errors import LocalmemError, suggest
+from localmem.grammar import CompiledSchema, to_gbnf
+from localmem.grammar.calls import Call, CallSyntax, reply_tree
+from localmem.grammar.prose import prose
+from localmem.grammar.tree import EMPTY, Node
+from localmem.inference.guesses import BLANK, Guess, Guesser
+from localmem.inference.tools import Tool
+from localmem.inference.usage import Usage
+
+ToolChoice = str | Mapping[str, Any]
+
+
+@dataclass
+class Result:
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    value: Any = None  # the answer to a `schema`
+    truncated: bool = False  # it was cut short. A call is then still valid, but not what the model meant
+    thought: str = ""
+    usage: Usage = field(default_factory=Usage)
+
+
+class Form:
+    """Text that fits a grammar."""
+
+    markup = ""  # control tokens in this text may be sampled, outside strings
+    outlines = ""
+
+    def __init__(self, tree: Node) -> None:
+        self.tree = tree
+
+    @cached_property
+    def gbnf(self) -> str:
+        return to_gbnf(self.tree)
+
+    def streamable(self, reply: str) -> str:
+        return reply
+
+    def json_part(self, reply: str) -> str:
+        return ""
+
+    def guess(self, guesser: Guesser, reply: bytes) -> Iterator[Guess]:
+        part = self.json_part(reply.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        return guesser.in_json(part) if part else guesser.in_text(reply)
+
+    def read(self, reply: str) -> Result:
+        return Result(reply)
+
+    def violation(self, result: Result) -> str | None:
+        return None
+
+    def retry(self, result: Result) -> "Form":
+        """The form of the next attempt, after one that broke a schema or said nothing."""
+        return self
+
+
+FREE_TEXT = Form(prose({}))
+
+
+class ThoughtForm(Form):
+    def __init__(self, end: str) -> None:
+        super().__init__(prose({end: EMPTY}, may_end=False))
+        self.markup = end
+
+
+class ValueForm(Form):
+    def __init__(self, compiled: CompiledSchema, schema: object) -> None:
+        super().__init__(compiled.tree)
+        self._compiled = compiled
+        self.outlines = _outline(schema)
+
+    def streamable(self, reply: str) -> str:
+        return ""  # it may yet fail validation
+
+    def json_part(self, reply: str) -> str:
+        return reply
+
+    def read(self, reply: str) -> Result:
+        return Result(reply, value=json.loads(reply))
+
+    def violation(self, result: Result) -> str | None:
+        return self._compiled.violation(result.value)
+
+
+class CallsForm(Form):
+    def __init__(self, syntax: CallSyntax, tools: list[Tool], choice: ToolChoice, *, parallel: bool) -> None:
+        self._syntax, self._parallel = syntax, parallel
+        self._tools, self._required = _chosen(tools, choice)
+        compiled = {tool.name: tool.compile() for tool in self._tools}
+        self.schemas = {name: schema for name, schema in compiled.items() if schema}
+        if self._required and not self.schemas:
+            raise LocalmemError("A call is required, but no tool can be called. Offer one, or use 'auto'.")
+        trees = {name: schema.tree for name, schema in self.schemas.items()}
+        parallel = parallel and choice in ("auto", "required")
+        super().__init__(reply_tree(syntax, trees, required=self._required, parallel=parallel))
+        self._parallel = parallel
+        self.markup = syntax.write([Call("", {})] * 2)
+        self.outlines = "\n".join(syntax.enclose([syntax.head(t.name) + _outline(t.parameters)]) for t in tools)
+
+    def streamable(self, reply: str) -> str:
+        return self._syntax.settled_text(reply)
+
+    def json_part(self, reply: str) -> str:
+        return self._syntax.split(reply)[1]
+
+    def guess(self, guesser: Guesser, reply: bytes) -> Iterator[Guess]:
+        opening = self._syntax.opening.encode()
+        if self.schemas and len(reply) < len(opening) and opening.startswith(reply):
+            yield opening[len(reply) :], 0.97 if reply or self._required else 0.6
+        yield from super().guess(guesser, reply)
+
+    def read(self, reply: str) -> Result:
+        text, calls = self._syntax.split(reply)
+        return Result(text, self._syntax.read(calls, self.schemas))
+
+    def violation(self, result: Result) -> str | None:
+        for call in result.calls:
+            if problem := self.schemas[call.name].violation(call.arguments):
+                return f"{call.name}: {problem}"
+        return None
+
+    def retry(self, result: Result) -> Form:
+        choice = "required" if result.calls else "none"
+        return CallsForm(self._syntax, self._tools, choice, parallel=self._parallel)
+
+
+def _chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], bool]:
+    """The tools that may be called, and whether one must be."""
+    if choice in ("auto", "required", "none"):
+        return [] if choice == "none" else tools, choice == "required"
+    name = choice.get("function", choice) if isinstance(choice, Mapping) else choice
+    name = name.get("name") if isinstance(name, Mapping) else name
+    if named := [tool for tool in tools if tool.name == name]:
+        return named, True
+    known = ["auto", "required", "none", *(tool.name for tool in tools)]
+    raise LocalmemError(f"tool_choice {name!r} names no tool. {suggest(str(name), known)}")
+
+
+def _outline(schema: object) -> str:
+    if isinstance(schema, dict) and isinstance(properties := schema.get("properties"), dict):
+        members = (f"{json.dumps(key, ensure_ascii=False)}: {_outline(s)}" for key, s in properties.items())
+        return "{" + ", ".join(members) + "}"
+    if isinstance(schema, dict) and (item := _outline(schema.get("items"))) != BLANK:
+        return f"[{item}]"
+    return BLANK

@@ -1,0 +1,88 @@
+"""From a prompt to a valid result: decode, close what was cut short, validate, and sample again if need be."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from functools import partial
+
+from localmem.errors import LocalmemError
+from localmem.grammar import shortest_completion
+from localmem.inference.constraint import Constraint
+from localmem.inference.decode import Decoder
+from localmem.inference.drafts import Drafter, cpu_cost, gpu_cost
+from localmem.inference.engine import Engine
+from localmem.inference.forms import Form, Result, ThoughtForm
+from localmem.inference.guesses import Guesser
+from localmem.inference.output import Output
+from localmem.inference.sampler import Sampler
+from localmem.inference.usage import Usage
+from localmem.models.catalogue import Sampling
+
+# A greedy model would only repeat its mistake, so each further attempt is given more freedom.
+_RETRY_TEMPERATURES = (0.7, 1.0, 1.3, 1.6)
+
+
+class InvalidOutput(LocalmemError):
+    """The model kept breaking a part of the schema that no grammar can express."""
+
+
+class Generation:
+    def __init__(self, engine: Engine, sampling: Sampling, seed: int | None, drafts: bool) -> None:
+        self._engine = engine
+        self._sampler = Sampler(sampling, seed)
+        self._drafts = drafts
+        self.usage = Usage()
+
+    def think(self, prompt: list[int], end: str, limit: int) -> tuple[str, list[int]]:
+        """Run the thinking phase that `prompt` opens. Returns the thought, and the prompt with it closed."""
+        vocabulary = self._engine.vocabulary
+        room = self._engine.window - len(prompt) - len(vocabulary.encode_more(end + "\n\n"))
+        form = ThoughtForm(end)
+        output, decoding = self._start(prompt, form, min(limit, room // 2))
+        for _ in decoding:
+            pass
+        closing = "" if output.text.endswith(end) else end
+        thought = output.text.removesuffix(end).strip()
+        return thought, prompt + output.tokens + vocabulary.encode_more(closing + "\n\n")
+
+    def answer(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
+        said = ""
+        for temperature in (*_RETRY_TEMPERATURES, None):
+            result = yield from self._attempt(prompt, form, limit)
+            result.text = said + result.text
+            problem = form.violation(result)
+            retry = form.retry(result) if problem or not (result.text or result.calls) else form
+            if not problem and (retry is form or result.truncated):
+                return result
+            if problem and temperature:
+                self._sampler.loosen(temperature)
+            form, said = retry, result.text if result.calls else ""
+        raise InvalidOutput(
+            f"The model broke the schema in {len(_RETRY_TEMPERATURES) + 1} attempts ({problem}). "
+            "Raise max_tokens, describe the rule in the schema, or use a stronger model."
+        )
+
+    def _attempt(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
+        output, decoding = self._start(prompt, form, limit)
+        sent = 0
+        for _ in decoding:
+            text = form.streamable(output.text).strip()
+            if len(text) > sent:
+                yield text[sent:]
+                sent = len(text)
+        reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
+        result = form.read(reply)
+        result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self.usage)
+        if len(result.text) > sent and (result.calls or not form.violation(result)):
+            yield result.text[sent:]
+        return result
+
+    def _start(self, prompt: list[int], form: Form, limit: int) -> tuple[Output, Generator[None, None, None]]:
+        vocabulary = self._engine.vocabulary
+        context = vocabulary.join(prompt)
+        markup = {token for token, text in vocabulary.markup.items() if text in form.markup}
+        output = Output(vocabulary, context, form.json_part, markup)
+        guess = partial(form.guess, Guesser(context, form.outlines.encode(errors="replace")))
+        cost = gpu_cost if self._engine.on_gpu else cpu_cost
+        drafter = Drafter(vocabulary, guess, cost) if self._drafts else None
+        decoder = Decoder(self._engine, self._sampler, drafter, self.usage)
+        return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)

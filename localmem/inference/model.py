@@ -1,0 +1,135 @@
+"""A loaded model, and the calls, text or values that it gives."""
+
+import json
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from localmem.errors import LocalmemError
+from localmem.inference.engine import Engine
+from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
+from localmem.inference.generation import Generation
+from localmem.inference.messages import Messages, Turn, read_messages
+from localmem.inference.prompt import Prompter
+from localmem.inference.template import ChatTemplate
+from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
+from localmem.models.catalogue import ModelSpec, find_model
+from localmem.models.overrides import with_settings
+from localmem.models.pull import pull
+
+
+class PromptTooLong(LocalmemError):
+    pass
+
+
+class Model:
+    def __init__(self, spec: ModelSpec) -> None:
+        self.spec = spec
+        self.path: Path = pull(spec)
+        self.engine = Engine(self.path, spec)
+        self.window = self.engine.window
+        vocabulary = self.engine.vocabulary
+        template = ChatTemplate(self.engine.template, *map(vocabulary.text, (vocabulary.bos, vocabulary.eos)))
+        identity = f"{self.engine.metadata('general.name')} {self.path.name} {self.engine.template}"
+        self.prompter = Prompter(template, vocabulary.escape, identity, spec.call_format)
+
+    @classmethod
+    def load(cls, name: str | Path | None = None, **settings: Any) -> Self:
+        """Load a catalogue name, a .gguf file or hf.co/user/repo[:quant]. `settings` are keys of models.toml."""
+        return cls(with_settings(find_model(name), settings))
+
+    def call(
+        self,
+        messages: Messages,
+        tools: Iterable[ToolLike] | None = None,
+        tool_choice: ToolChoice = "auto",
+        **options: Any,
+    ) -> Result:
+        """The model's answer, whole. `options` are those of `stream`."""
+        *_, result = self.stream(messages, tools, tool_choice, **options)
+        assert isinstance(result, Result)
+        return result
+
+    def stream(
+        self,
+        messages: Messages,
+        tools: Iterable[ToolLike] | None = None,
+        tool_choice: ToolChoice = "auto",
+        *,
+        schema: object = None,
+        parallel_calls: bool = True,
+        max_tokens: int = 512,
+        seed: int | None = None,
+        drafts: bool = True,
+        **sampling: float | None,
+    ) -> Iterator[str | Result]:
+        """Pieces of the answer's text as they come, and last the Result.
+
+        `sampling` (temperature, top_k, top_p, min_p) overrides the model's entry in models.toml.
+        """
+        turns, offered = read_messages(messages), read_tools(tools)
+        form: Form = FREE_TEXT
+        if schema is not None:
+            if offered:
+                raise LocalmemError("Both tools and a schema were given. Pass one or the other.")
+            form = ValueForm(compile_cached(schema, closed=False), schema)
+            request = f"Answer with JSON that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
+            turns = [*turns, Turn("user", request)]
+        elif offered or tool_choice not in ("auto", "none"):
+            form = CallsForm(self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls)
+        prompt = self.encode(turns, offered)
+        result = yield from self.generate(prompt, form, max_tokens, seed=seed, drafts=drafts, **sampling)
+        yield result
+
+    def generate(
+        self,
+        prompt: list[int],
+        form: Form,
+        max_tokens: int,
+        *,
+        seed: int | None = None,
+        drafts: bool = True,
+        **sampling: float | None,
+    ) -> Generator[str, None, Result]:
+        if not isinstance(max_tokens, int) or max_tokens < 1:
+            raise LocalmemError(f"max_tokens is {max_tokens!r}. Give a whole number of at least 1.")
+        if not isinstance(seed, int | None):
+            raise LocalmemError(f"seed is {seed!r}. Give a whole number.")
+        if len(prompt) >= self.window:
+            raise self._too_long(f"{len(prompt)} tokens")
+        given = {key: value for key, value in sampling.items() if value is not None}
+        spec = with_settings(self.spec, {"sampling": given})
+        generation = Generation(self.engine, spec.sampling, seed, drafts and self.engine.can_rewind)
+        thought = ""
+        if self.prompter.thought_end:
+            thought, prompt = generation.think(prompt, self.prompter.thought_end, max_tokens // 2)
+        result = yield from generation.answer(prompt, form, max_tokens - generation.usage.completion_tokens)
+        return replace(result, thought=thought)
+
+    def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = ()) -> list[int]:
+        """The exact prompt for a conversation."""
+        self.engine.check_open()
+        size = sum(len(turn.text) for turn in turns)
+        if size > self.window * self.engine.vocabulary.longest_piece:
+            raise self._too_long(f"{size} characters")
+        return self.engine.vocabulary.encode(self.prompter.render(turns, tools))
+
+    def count_tokens(self, text: str) -> int:
+        self.engine.check_open()
+        return len(self.engine.vocabulary.encode(self.engine.vocabulary.escape(text)))
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _too_long(self, size: str) -> PromptTooLong:
+        return PromptTooLong(
+            f"The prompt of {size} does not fit the window of {self.window} tokens. "
+            "Shorten it, or raise `context` in models.toml."
+        )

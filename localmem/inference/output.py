@@ -1,0 +1,55 @@
+"""A reply as it is being generated."""
+
+import codecs
+import re
+from collections.abc import Callable, Collection
+
+from localmem.inference.vocabulary import Vocabulary
+
+_ENDS_IN_STRING = re.compile(r'(?:[^"]++|"(?:[^"\\]++|\\.)*+")*+"', re.S)
+_LOOP_MIN_TOKENS = 64
+_LOOP_MIN_REPEATS = 4
+_LOOP_MAX_PERIOD = 64
+
+
+class Output:
+    def __init__(
+        self, vocabulary: Vocabulary, context: bytes, json_part: Callable[[str], str], markup: Collection[int]
+    ) -> None:
+        """`markup` are the control tokens that the reply's syntax is made of."""
+        self._vocabulary = vocabulary
+        self._context = context
+        self._json_part = json_part
+        self._markup = markup
+        self.tokens: list[int] = []
+        self.data = b""
+        self.ended = False  # by itself, rather than by a limit
+
+    @property
+    def text(self) -> str:
+        """The whole characters so far."""
+        return codecs.utf_8_decode(self.data, "strict", False)[0]
+
+    def append(self, token: int) -> None:
+        self.tokens.append(token)
+        self.data += self._vocabulary.pieces[token]
+
+    def markup(self) -> Collection[int]:
+        """The control tokens that may come next. The grammar alone would take them inside a string too."""
+        return () if self._markup and self._in_string() else self._markup
+
+    def is_looping(self) -> bool:
+        """Whether a string has been repeating itself for long, other than by quoting the prompt."""
+        tokens = self.tokens
+        for period in range(1, min(_LOOP_MAX_PERIOD, len(tokens) // _LOOP_MIN_REPEATS) + 1):
+            span = max(_LOOP_MIN_TOKENS, _LOOP_MIN_REPEATS * period)
+            if tokens[-1] == tokens[-1 - period] and len(tokens) >= span:
+                tail = tokens[-span:]
+                if tail[period:] == tail[:-period]:
+                    repeated = self._vocabulary.join(tail)
+                    in_one_string = self._in_string() and b'"' not in repeated.replace(b'\\"', b"")
+                    return in_one_string and repeated not in self._context
+        return False
+
+    def _in_string(self) -> bool:
+        return _ENDS_IN_STRING.match(self._json_part(self.text)) is not None

@@ -1,0 +1,62 @@
+"""Choosing a token among those the grammar admits, while asking the grammar about as few as possible."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from localmem.inference.constraint import Tokens
+from localmem.inference.engine import Logits
+from localmem.models.catalogue import Sampling
+
+Admits = Callable[[Tokens], NDArray[np.bool_]]
+
+_SHORTLIST = 256
+
+
+class Sampler:
+    def __init__(self, sampling: Sampling, seed: int | None) -> None:
+        self._sampling = sampling
+        self._random = np.random.default_rng(None if seed is None else seed % 2**64)
+
+    def loosen(self, temperature: float) -> None:
+        """Sample from now on at no less than `temperature`, and let unlikely tokens in."""
+        temperature = max(temperature, self._sampling.temperature)
+        self._sampling = Sampling(temperature, top_k=max(self._sampling.top_k, 40), top_p=1, min_p=0)
+
+    def choose(self, logits: Logits, admits: Admits) -> int | None:
+        """The next token, or None if the vocabulary has none that the grammar admits."""
+        tokens = self._contenders(logits, admits)
+        if len(tokens) <= 1:
+            return int(tokens[0]) if len(tokens) else None
+        scores = np.nan_to_num(logits[tokens]).astype(np.float64)
+        scores -= scores.max()
+        shares = np.exp(scores) / np.exp(scores).sum()
+        # As in llama.cpp, the cut-offs see the model's own probabilities, and the temperature comes last.
+        scores = scores[: np.searchsorted(np.cumsum(shares), self._sampling.top_p) + 1]
+        noise = self._random.gumbel(size=len(scores))
+        return int(tokens[np.argmax(scores + self._sampling.temperature * noise)])
+
+    def _contenders(self, logits: Logits, admits: Admits) -> Tokens:
+        """The admitted tokens that pass top-k and min-p, best first."""
+        sampling = self._sampling
+        wanted = (sampling.top_k or len(logits)) if sampling.temperature else 1
+        margin = -math.log(sampling.min_p) if sampling.min_p else math.inf
+        for tokens in _shortlists(logits, greedy=wanted == 1):
+            admitted = tokens[admits(tokens)]
+            admitted = admitted[np.argsort(-logits[admitted], kind="stable")][:wanted]
+            if len(admitted):
+                floor = logits[admitted[0]] - margin
+                admitted = admitted[~(logits[admitted] < floor)]
+                if len(admitted) == wanted or logits[tokens].min() < floor:
+                    break
+        return admitted
+
+
+def _shortlists(logits: Logits, *, greedy: bool) -> Iterator[Tokens]:
+    if greedy:
+        yield np.argmax(logits, keepdims=True)
+    if len(logits) > _SHORTLIST:
+        yield np.argpartition(logits, -_SHORTLIST)[-_SHORTLIST:]
+    yield np.arange(len(logits))

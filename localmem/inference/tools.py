@@ -1,0 +1,135 @@
+"""Functions offered to a model: from OpenAI-style definitions or from Python functions."""
+
+import inspect
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Annotated, Any, get_origin, get_type_hints
+
+from localmem.errors import LocalmemError
+from localmem.grammar import CompiledSchema, SchemaError, Unsatisfiable, compile_schema
+
+Schema = dict[str, Any]
+
+MAX_TOOLS = 1000
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")  # OpenAI, Anthropic, MCP
+_OTHER_KEYS = {"name", "description", "type", "title", "strict"}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Marks a parameter whose values are listed anew before each step: `Annotated[str, Choices(rooms)]`."""
+
+    options: Callable[[], Iterable[object]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Schema
+    # What the grammar admits now, when that is less than `parameters`. The prompt shows only `parameters`,
+    # so that it stays cached while the state changes.
+    narrow: Callable[[], Schema] | None = field(default=None, compare=False)
+    function: Callable[..., object] | None = field(default=None, compare=False)
+
+    def describe(self) -> Schema:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    def compile(self) -> CompiledSchema | None:
+        """None when no call is possible in the present state."""
+        try:
+            return compile_cached(self.narrow() if self.narrow else self.parameters, closed=True)
+        except SchemaError as error:
+            if self.narrow and isinstance(error, Unsatisfiable):
+                return None
+            error.args = (f"Tool {self.name!r}: {error}",)
+            raise
+
+
+ToolLike = Tool | Mapping[str, Any] | Callable[..., object]
+
+
+def compile_cached(schema: object, *, closed: bool) -> CompiledSchema:
+    try:
+        text = json.dumps(schema, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SchemaError(f"The schema is not JSON ({error}). Use only JSON's types in it.") from error
+    return _compile_text(text, closed)
+
+
+@lru_cache(maxsize=256)
+def _compile_text(text: str, closed: bool) -> CompiledSchema:
+    return compile_schema(json.loads(text), closed=closed)
+
+
+def read_tools(tools: Iterable[ToolLike] | None) -> list[Tool]:
+    if isinstance(tools, str | Mapping) or not isinstance(tools, Iterable | None):
+        raise LocalmemError("The tools are not a list. Pass a list of definitions or Python functions.")
+    by_name: dict[str, Tool] = {}
+    for index, given in enumerate(tools or ()):
+        if index == MAX_TOOLS:
+            raise LocalmemError(f"There are more than {MAX_TOOLS} tools. Offer fewer.")
+        tool = given if isinstance(given, Tool) else _from_function(given) if callable(given) else None
+        tool = tool or _from_definition(given, index)
+        if tool.name in by_name:
+            raise LocalmemError(f"Two tools are named {tool.name!r}. Rename one.")
+        by_name[tool.name] = tool
+    return list(by_name.values())
+
+
+def _from_definition(given: object, index: int) -> Tool:
+    definition = given.get("function", given) if isinstance(given, Mapping) else None
+    name = definition.get("name") if isinstance(definition, Mapping) else None
+    if not (isinstance(definition, Mapping) and isinstance(name, str) and name and name.isprintable()):
+        raise LocalmemError(
+            f'tools[{index}] has no usable name. Write it like {{"name": "f", "parameters": {{...}}}}.'
+        )
+    schemas = [definition[key] for key in _SCHEMA_KEYS if definition.get(key) is not None]
+    # A misspelt `parameters` must not pass for a function that takes nothing.
+    if not schemas and (unknown := [key for key in definition if key not in {*_OTHER_KEYS, *_SCHEMA_KEYS}]):
+        raise LocalmemError(f"Tool {name!r} has {unknown[0]!r} but no 'parameters'. Put its schema there.")
+    parameters = schemas[0] if schemas else {"type": "object", "properties": {}}
+    return Tool(name, str(definition.get("description") or ""), parameters)
+
+
+def _from_function(function: Callable[..., object]) -> Tool:
+    import pydantic
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class WithoutTitles(GenerateJsonSchema):
+        def field_title_should_be_set(self, schema: object) -> bool:
+            return False
+
+    name = getattr(function, "__name__", "")
+    if not (inspect.isroutine(function) and name.isidentifier()) or inspect.iscoroutinefunction(function):
+        raise LocalmemError(f"{function!r} cannot be a tool. Pass a plain function, defined with `def`.")
+    try:
+        parameters = pydantic.TypeAdapter(function).json_schema(schema_generator=WithoutTitles)
+        hints = get_type_hints(function, include_extras=True)
+    except (pydantic.PydanticUserError, NameError) as error:
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise SchemaError(f"Tool {name!r}: {cause}. Annotate it with types that JSON can hold.") from error
+    choices = {
+        parameter: note
+        for parameter, hint in hints.items()
+        if get_origin(hint) is Annotated
+        for note in hint.__metadata__
+        if isinstance(note, Choices)
+    }
+
+    def narrow() -> Schema:
+        narrowed = {key: _among(parameters["properties"][key], choices[key]) for key in choices}
+        return parameters | {"properties": parameters["properties"] | narrowed}
+
+    description = inspect.getdoc(function) or ""
+    return Tool(name, description, parameters, narrow if choices else None, pydantic.validate_call(function))
+
+
+def _among(schema: Schema, choices: Choices) -> Schema | bool:
+    options = list(choices.options())
+    if schema.get("type") == "array":
+        return schema | {"items": {"allOf": [schema.get("items", {}), {"enum": options}]} if options else False}
+    return {"allOf": [schema, {"enum": options}]} if options else False

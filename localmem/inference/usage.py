@@ -1,0 +1,16 @@
+"""What a generation cost."""
+
+from dataclasses import astuple, dataclass
+
+
+@dataclass
+class Usage:
+    prompt_tokens: int = 0
+    cached_tokens: int = 0  # of the prompt's tokens, those that were not read again
+    completion_tokens: int = 0
+    prompt_seconds: float = 0.0
+    completion_seconds: float = 0.0
+    passes: int = 0  # forward passes that the completion took
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))

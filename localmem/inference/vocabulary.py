@@ -1,0 +1,97 @@
+"""Text to tokens and back, keeping users' text apart from the model's control tokens."""
+
+import ctypes
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from localmem.errors import LocalmemError
+from localmem.native import llama
+
+# A lone surrogate, so no text that survives `escape` can hold one. Tokens never span it.
+_BREAK = "\ud800"
+_CONTROL = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
+_TAG = re.compile(r"[<\[].+[>\]]")
+
+
+class Vocabulary:
+    def __init__(self, model: llama.llama_model_p, template: str) -> None:
+        handle = llama.llama_model_get_vocab(model)
+        assert handle is not None
+        self.handle = handle
+        self.size: int = llama.llama_vocab_n_tokens(handle)
+        self.pieces = self._read_pieces()
+        self.longest_piece = max(map(len, self.pieces))
+        attributes = [llama.llama_vocab_get_attr(handle, token) for token in range(self.size)]
+        added = [t for t, a in enumerate(attributes) if a & (_CONTROL | llama.LLAMA_TOKEN_ATTR_USER_DEFINED)]
+        # Added tokens are often plain text (runs of spaces, HTML). They are markup if the template uses them.
+        self.markup = {
+            token: text
+            for token in added
+            if (text := self.text(token))
+            and (attributes[token] & _CONTROL or (_TAG.fullmatch(text) and text in template))
+        }
+        self.endings = frozenset(t for t in range(self.size) if llama.llama_vocab_is_eog(handle, t))
+        if not self.endings:
+            raise LocalmemError("The model has no token that ends a reply. Choose a chat model.")
+        self.bos: int = llama.llama_vocab_bos(handle)
+        self.eos: int = llama.llama_vocab_eos(handle)
+        self.wants_bos: bool = llama.llama_vocab_get_add_bos(handle) and self.bos >= 0
+
+        # llama.cpp's grammar reads a piece only as far as a NUL, and matches markup as its printed text.
+        self.is_text = np.array([bool(piece) and b"\0" not in piece for piece in self.pieces])
+        self.is_text[[*self.markup, *self.endings]] = False
+        self.is_fragment = np.array([piece.decode(errors="ignore").encode() != piece for piece in self.pieces])
+        self.byte_tokens = {p[0]: t for t, p in enumerate(self.pieces) if len(p) == 1 and self.is_text[t]}
+        # Offering these to a grammar shows what it admits next: each byte alone, and last an ending.
+        self.probes = np.array([*self.byte_tokens.values(), min(self.endings)])
+        self.probe_bytes = np.array(list(self.byte_tokens), np.uint8)
+
+        specials = {self.text(token) for token in (*self.markup, *self.endings)} - {""}
+        self._special_start = re.compile(f"(?={'|'.join(map(re.escape, sorted(specials))) or '(?!)'}).", re.S)
+        # SentencePiece puts a space before a text. Text that continues other text is read after a newline.
+        self.adds_space = self.join(self._tokenize("a")) != b"a"
+        self._lead = "\n" if self.adds_space else ""
+        self._lead_tokens = len(self._tokenize(self._lead))
+
+    def text(self, token: int) -> str:
+        return self.pieces[token].decode(errors="replace") if token >= 0 else ""
+
+    def join(self, tokens: Iterable[int]) -> bytes:
+        return b"".join([self.pieces[token] for token in tokens])
+
+    def escape(self, text: str) -> str:
+        """Make `text` safe to set into a prompt: `encode` will spell out any control token in it."""
+        return self._special_start.sub(rf"\g<0>{_BREAK}", text.encode(errors="replace").decode())
+
+    def encode(self, prompt: str) -> list[int]:
+        """The tokens of a whole prompt, in which whatever is not markup has been escaped."""
+        first, *rest = prompt.split(_BREAK)
+        tokens = self._tokenize(first)
+        for part in rest:
+            tokens += self.encode_more(part)
+        return [self.bos, *tokens] if self.wants_bos and tokens[:1] != [self.bos] else tokens
+
+    def encode_more(self, text: str) -> list[int]:
+        """The tokens of text that follows other text."""
+        return self._tokenize(self._lead + text)[self._lead_tokens :]
+
+    def _tokenize(self, text: str) -> list[int]:
+        data = text.encode()
+        room = 2 * len(data) + 8
+        while True:
+            buffer = (llama.llama_token * room)()
+            count = llama.llama_tokenize(self.handle, data, len(data), buffer, room, False, True)
+            if count >= 0:
+                return list(buffer[:count])
+            room = -count
+
+    def _read_pieces(self) -> list[bytes]:
+        pieces = []
+        buffer = ctypes.create_string_buffer(64)
+        for token in range(self.size):
+            while (size := llama.llama_token_to_piece(self.handle, token, buffer, len(buffer), 0, True)) < 0:
+                buffer = ctypes.create_string_buffer(-size)
+            pieces.append(buffer.raw[:size])
+        return pieces
