@@ -28,7 +28,7 @@ def agents(context: click.Context, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """List the agents. A star marks the one that commands use without -a."""
     last = last_agent()
-    rows = [_describe(name) | {"last_used": name == last} for name in list_agents()]
+    rows: list[dict[str, Any]] = [_describe(name) | {"last_used": name == last} for name in list_agents()]
     if as_json:
         echo_json(rows)
     elif not rows:

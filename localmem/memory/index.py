@@ -21,9 +21,11 @@ from localmem.memory.table import PassageTable
 
 # Raise it when the columns, the passages or the words change: older indexes are then rebuilt.
 INDEX_FORMAT = 1
-# Passages embedded and committed together. An interrupted catch-up loses at most one batch.
+# Passages committed together. An interrupted catch-up loses at most one batch.
 BATCH = 512
 _ENTRIES_READ_AT_ONCE = 32
+_EMBEDDED_AT_ONCE = 256
+_BAR = "Indexing memory: {percentage:3.0f}%|{bar}| {remaining} left"
 
 _log = logging.getLogger(__name__)
 
@@ -107,11 +109,15 @@ class Index:
 
     def _append(self, table: PassageTable, through: int) -> None:
         # Shown only on a terminal, and only once the wait is long enough to notice.
-        with tqdm(desc="Indexing", total=through - self._last[0], delay=2, leave=False, disable=None) as bar:
+        with tqdm(total=through - self._last[0], bar_format=_BAR, delay=2, leave=False, disable=None) as bar:
             while self._last[0] < through and (passages := self._next_batch()):
-                table.append(passages, self._embedder.embed_passages([text for _, _, text in passages]))
-                newest = passages[-1][0]
-                bar.update(newest.position - self._last[0])
+                newest, vectors = passages[-1][0], []
+                share = (min(newest.position, through) - self._last[0]) / len(passages)
+                for start in range(0, len(passages), _EMBEDDED_AT_ONCE):
+                    texts = [text for _, _, text in passages[start : start + _EMBEDDED_AT_ONCE]]
+                    vectors.append(self._embedder.embed_passages(texts))
+                    bar.update(min(share * len(texts), bar.total - bar.n))
+                table.append(passages, np.concatenate(vectors))
                 self._last = newest.position, newest.stamp
 
     def _reconcile(self, table: PassageTable) -> tuple[int, int]:

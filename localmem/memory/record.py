@@ -18,6 +18,7 @@ DEFAULT_BLOCK_LIMIT = 1000
 MAX_DESCRIPTION = 500
 
 _MESSAGE_COLUMNS = "id, role, content, time, name, calls"
+_LAST_EVICTED = "coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0)"
 
 
 class Record:
@@ -70,10 +71,7 @@ class Record:
 
     def queue(self) -> list[Message]:
         """The messages that have not been evicted, oldest first."""
-        rows = self._run(
-            f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id > "
-            "coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0) ORDER BY id"
-        )
+        rows = self._run(f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id > {_LAST_EVICTED} ORDER BY id")
         return [_message(row) for row in rows]
 
     @property
@@ -85,10 +83,7 @@ class Record:
     def evict(self, through_id: int, summary: str) -> None:
         """Takes the messages up to `through_id` off the queue for good. They stay stored and searchable."""
         with self.transaction():
-            [(evicted, last)] = self._run(
-                "SELECT coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0), "
-                "coalesce((SELECT max(id) FROM messages), 0)"
-            )
+            [(evicted, last)] = self._run(f"SELECT {_LAST_EVICTED}, coalesce(max(id), 0) FROM messages")
             self._run(
                 "INSERT INTO summaries (through_id, time, text) VALUES (?, ?, ?)",
                 max(evicted, min(through_id, last)),
@@ -131,11 +126,16 @@ class Record:
         source: int | None = None,
     ) -> Block:
         """Makes or changes a block, as its owner does: even a read-only one. What is None stays as it is."""
-        given: dict[str, Any] = dict(text=text, limit=limit, description=description, read_only=read_only)  # noqa: C408
+        given: dict[str, Any] = {
+            "text": text,
+            "limit": limit,
+            "description": description,
+            "read_only": read_only,
+        }
         with self.transaction():
             old = self.blocks().get(label) or Block(label, "", DEFAULT_BLOCK_LIMIT)
             new = replace(old, **{field: value for field, value in given.items() if value is not None})
-            check_block(new)
+            _check_block(new)
             self._run(
                 "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?, ?, ?, ?) "
                 "ON CONFLICT (label) DO UPDATE SET size_limit = excluded.size_limit, "
@@ -207,8 +207,7 @@ class Record:
         self._run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value)
 
 
-def check_block(block: Block) -> None:
-    """Raises unless the block can be stored."""
+def _check_block(block: Block) -> None:
     if not re.fullmatch(r"\w[\w-]{0,39}", block.label):
         raise LocalmemError(f"{block.label!r} cannot be a label. Use up to 40 letters, digits, '_' and '-'.")
     if not 1 <= block.limit <= MAX_CHARACTERS:

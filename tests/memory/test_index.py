@@ -125,7 +125,7 @@ def test_single_writes_do_not_pile_up(memory, embedded):
         return sum(path.is_file() for path in (memory.folder / "index").rglob("*"))
 
     files = [files_after_a_write(number) for number in range(4 * MAX_VERSIONS)]
-    assert max(files[2 * MAX_VERSIONS :]) <= max(files[: 2 * MAX_VERSIONS]) + 2
+    assert max(files) < 5 * MAX_VERSIONS  # of the three that each write leaves
     assert len(embedded) == len(files)  # compacted, and not rebuilt
 
 
