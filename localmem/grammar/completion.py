@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from localmem.grammar.tree import Chars, Choice, Literal, Node, Repeat, Rule, Sequence, children
+from localmem.grammar.shortest import ShortestTexts
+from localmem.grammar.tree import Chars, Literal, Node, Repeat, Sequence, children
 
 
 def shortest_completion(node: Node, prefix: str) -> str:
@@ -18,7 +16,7 @@ def shortest_completion(node: Node, prefix: str) -> str:
         stacks = parser.read(stacks, char)
         if not stacks:
             raise ValueError(f"the grammar does not admit {char!r} at position {index}")
-    shortest = _ShortestTexts(node)
+    shortest = ShortestTexts(node)
     return shortest.text(min((_remainder(stack) for stack in stacks), key=shortest.length))
 
 
@@ -96,64 +94,3 @@ def _remainder(stack: _Frame | None) -> list[Node]:
                 nodes.append(node)
         stack = stack.below
     return nodes
-
-
-class _ShortestTexts:
-    """The shortest sentence of every node under a root, by Knuth's extension of Dijkstra's algorithm."""
-
-    def __init__(self, root: Node) -> None:
-        self._lengths: dict[int, int] = {}
-        self._best: dict[int, Node] = {}
-        nodes, parents = [root], defaultdict[int, list[Node]](list)
-        for node in nodes:
-            for child in children(node):
-                if id(child) not in parents and child is not root:
-                    nodes.append(child)
-                parents[id(child)].append(node)
-        order = {id(node): index for index, node in enumerate(nodes)}
-        missing = {id(node): len(self._parts(node)) for node in nodes if isinstance(node, Sequence)}
-        heap = [(self._measure(node), order[id(node)]) for node in nodes if _needs_no_child(node)]
-        heapq.heapify(heap)
-        while heap:
-            length, index = heapq.heappop(heap)
-            node = nodes[index]
-            self._lengths[id(node)] = length
-            for parent in parents[id(node)]:
-                key = id(parent)
-                missing[key] = missing.get(key, 1) - 1
-                if missing[key] == 0 and not _needs_no_child(parent):
-                    self._best[key] = node
-                    heapq.heappush(heap, (self._measure(parent), order[key]))
-
-    def length(self, nodes: Iterable[Node]) -> int:
-        return sum(len(node.text) if isinstance(node, Literal) else self._lengths[id(node)] for node in nodes)
-
-    def text(self, nodes: list[Node]) -> str:
-        pieces, waiting = [], nodes[::-1]
-        while waiting:
-            node = waiting.pop()
-            if isinstance(node, Literal):
-                pieces.append(node.text)
-            elif isinstance(node, Chars):
-                pieces.append(chr(node.ranges[0][0]))
-            else:
-                waiting.extend(reversed(self._parts(node)))
-        return "".join(pieces)
-
-    def _parts(self, node: Node) -> tuple[Node, ...]:
-        if isinstance(node, Choice | Rule):
-            return (self._best[id(node)],)
-        return (node.item,) * node.least if isinstance(node, Repeat) else children(node)
-
-    def _measure(self, node: Node) -> int:
-        if isinstance(node, Repeat):
-            return node.least and node.least * self.length([node.item])
-        if isinstance(node, Literal):
-            return len(node.text)
-        return 1 if isinstance(node, Chars) else self.length(self._parts(node))
-
-
-def _needs_no_child(node: Node) -> bool:
-    if isinstance(node, Repeat):
-        return node.least == 0
-    return not isinstance(node, Choice) and not children(node)
