@@ -1,6 +1,7 @@
 """Translates a checkpoint's tokenizer.json into GGUF's tokenizer metadata."""
 
 import json
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,9 @@ TOKENIZER_FILES = (
     "tokenizer_config.json",
     "chat_template.jinja",
 )
+
+# With no handler, Python would print the gguf package's warnings, which are about cases unused here.
+logging.getLogger("gguf").addHandler(logging.NullHandler())
 
 _GPT2 = "the pattern built into ByteLevel"
 _LLAMA3 = (
