@@ -12,4 +12,5 @@ def with_settings(spec: ModelSpec, settings: Mapping[str, Any]) -> ModelSpec:
     """`spec` with `settings` laid over it, checked as they would be in the file."""
     rules = {key: rule for key, rule in rules_of(ModelSpec).items() if key not in ("path", "repo")}
     checked = Table(rules)("", dict(settings))
-    return replace(spec, **checked | {"sampling": replace(spec.sampling, **checked.get("sampling", {}))})
+    checked["sampling"] = replace(spec.sampling, **checked.get("sampling", {}))
+    return replace(spec, **checked)
