@@ -9,3 +9,11 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("LOCALMEM_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    from localmem import Model
+
+    with Model.load("smollm2-135m", context=2048) as model:
+        yield model

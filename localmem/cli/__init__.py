@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from localmem.cli import agents, call, chat, doctor, memory, models
+from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 
 
@@ -14,10 +16,23 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has gone
         except (LocalmemError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(str(error))) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+_COMMANDS = [
+    chat.chat,
+    call.call,
+    call.grammar,
+    models.pull,
+    models.models,
+    agents.agents,
+    memory.memory,
+    memory.search,
+    doctor.doctor,
+]
+
+
+@click.group(cls=_Commands, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="localmem")
 def main() -> None:
     """An offline agent that remembers."""

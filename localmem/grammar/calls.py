@@ -9,7 +9,6 @@ from typing import Any
 from localmem.grammar.prose import START, prose
 from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
 
-_LEADS = ("", " ", "\n", "\n\n")
 _BARE_CALLS = ('{"name"', '[{"name"')
 
 
@@ -51,8 +50,7 @@ class CallSyntax:
         if self.tag:
             text, tag, calls = reply.partition(self.tag)
             return text, tag + calls
-        leads = [lead for lead in _LEADS if reply.startswith(lead + self.opening)]
-        return ("", reply[len(leads[0]) :]) if leads else (reply, "")
+        return ("", reply.lstrip()) if reply.lstrip().startswith(self.opening) else (reply, "")
 
     def settled_text(self, reply: str) -> str:
         """The free text of an unfinished reply, less an ending that may yet turn out to open a call."""
@@ -84,9 +82,8 @@ def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: b
     closing_tags = re.findall(r"</\w+>", syntax.after_arguments + syntax.end)
     argument_key = syntax.before_arguments.removeprefix('", ').strip()
     phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, '"arguments":'])
-    phrases |= dict.fromkeys(START + lead + bare for lead in _LEADS for bare in _BARE_CALLS)
-    openings = [syntax.tag] if syntax.tag else [START + lead + syntax.opening for lead in _LEADS]
-    return prose(phrases | dict.fromkeys(openings, calls))
+    phrases |= dict.fromkeys(START + bare for bare in _BARE_CALLS)
+    return prose(phrases | {syntax.tag or START + syntax.opening: calls})
 
 
 def _calls_after_opening(

@@ -21,7 +21,9 @@ _CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32
 class Constraint:
     """A position in a grammar. `accept` takes only what `admits` has passed: llama.cpp aborts otherwise."""
 
-    def __init__(self, vocabulary: Vocabulary, sampler: llama.llama_sampler_p, unfinished: bytes = b"") -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, sampler: llama.llama_sampler_p, unfinished: bytes = b""
+    ) -> None:
         self._vocabulary = vocabulary
         self._sampler = sampler
         self._unfinished = unfinished  # the first bytes of a character

@@ -38,7 +38,9 @@ class Drafter:
             tokens = self.vocabulary.encode_more(text.decode())
         except UnicodeDecodeError as cut:
             tokens = self.vocabulary.encode_more(text[: cut.start].decode())
-        ends = accumulate(len(self.vocabulary.pieces[token]) for token in tokens[: min(room, MAX_OUTPUTS - 1)])
+        ends = accumulate(
+            len(self.vocabulary.pieces[token]) for token in tokens[: min(room, MAX_OUTPUTS - 1)]
+        )
         # A token is right only if the text is also right just past it, where it might have run on.
         token_chances = [chances[min(end, len(text)) - 1] * _SAME_TOKEN**n for n, end in enumerate(ends, 1)]
         expected = accumulate(token_chances, initial=0.0)

@@ -17,7 +17,6 @@ from localmem.native import llama, take_error
 
 Logits = NDArray[np.float32]
 
-DEFAULT_WINDOW = 8192
 MAX_OUTPUTS = 32
 _KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": llama.GGML_TYPE_Q4_0}
 
@@ -26,7 +25,7 @@ class Engine:
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
         self._model = _load_weights(path, spec)
-        self.window: int = spec.context or min(llama.llama_model_n_ctx_train(self._model), DEFAULT_WINDOW)
+        self.window = spec.window(llama.llama_model_n_ctx_train(self._model))
         # Ctrl-C is noticed only between batches, and a CPU reads small ones just as fast.
         self._batch_size = 512 if self.on_gpu else 128
         context = llama.llama_init_from_model(self._model, self._context_parameters(spec))

@@ -1,30 +1,52 @@
 """The call formats of model families, as data."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
-from localmem.grammar.calls import CallSyntax
+from localmem.grammar import CompiledSchema, to_gbnf
+from localmem.grammar.calls import CallSyntax, reply_tree
 
 
 @dataclass(frozen=True)
 class CallFormat:
+    """The methods serve when the chat template cannot show tools and their results itself."""
+
     name: str
     syntax: CallSyntax
-    # These two serve when the chat template cannot show tools itself. TOOLS and RESULT are filled in.
-    instructions: str
-    result: str = "<tool_response>\nRESULT\n</tool_response>"
+    trained_prompt: str = ""  # with TOOLS where their JSON goes
+
+    def instructions(self, tools: list[Any], *, brief: bool) -> str:
+        """`brief` shows signatures rather than schemas, and leaves the model free to chat."""
+        if brief:
+            listing = "\n".join(_signature(**tool["function"]) for tool in tools)
+        else:
+            listing = json.dumps(tools, ensure_ascii=False)
+            if self.trained_prompt:
+                return self.trained_prompt.replace("TOOLS", listing)
+        example = self.syntax.enclose([self.syntax.head("FUNCTION_NAME") + '{"ARGUMENT": "VALUE"}'])
+        return (
+            f"You can call these functions:\n{listing}\n\nTo call one, answer in this form:\n{example}\n"
+            "When no function is needed, answer in plain text."
+        )
+
+    def result(self, text: str) -> str:
+        return f"<tool_response>\n{text}\n</tool_response>"
 
 
-def _plain(name: str, syntax: CallSyntax) -> CallFormat:
-    example = syntax.enclose([syntax.head("FUNCTION_NAME") + '{"ARGUMENT": "VALUE"}'])
-    instructions = (
-        f"You can call these functions:\nTOOLS\n\nTo call one, answer in exactly this form:\n{example}\n"
-        "You will then be given its result. When no function is needed, answer in plain text."
+def _signature(name: str, description: str, parameters: dict[str, Any]) -> str:
+    properties = parameters.get("properties", {})
+    if parameters.keys() - {"type", "properties", "required", "additionalProperties"}:
+        return f"{name}({json.dumps(parameters, ensure_ascii=False)}): {description}"
+    listed = (
+        key if schema == {"type": "string"} else f"{key}: {json.dumps(schema, ensure_ascii=False)}"
+        for key, schema in properties.items()
     )
-    return CallFormat(name, syntax, instructions)
+    return f"{name}({', '.join(listed)}): {description}"
 
 
 # The prompt that SmolLM2 was trained on, from its model card (HuggingFaceTB, Apache-2.0).
-_SMOLLM2_INSTRUCTIONS = (
+_SMOLLM2_PROMPT = (
     "You are an expert in composing functions. You are given a question and a set of possible functions. \n"
     "Based on the question, you will need to make one or more function/tool calls to achieve the purpose. \n"
     "If none of the functions can be used, point it out and refuse to answer. \n"
@@ -41,15 +63,17 @@ _FORMATS = (
     CallFormat(
         "smollm2",
         CallSyntax(tag="<tool_call>", start="[", separator=", ", end="]</tool_call>", may_be_empty=True),
-        _SMOLLM2_INSTRUCTIONS,
+        _SMOLLM2_PROMPT,
     ),
-    _plain(
+    CallFormat(
         "hermes",
-        CallSyntax(tag="<tool_call>", start="\n", after_arguments="}\n</tool_call>", separator="\n<tool_call>\n"),
+        CallSyntax(
+            tag="<tool_call>", start="\n", after_arguments="}\n</tool_call>", separator="\n<tool_call>\n"
+        ),
     ),
-    _plain("llama3", CallSyntax(before_arguments='", "parameters": ')),
-    _plain("mistral", CallSyntax(tag="[TOOL_CALLS]", start="[", separator=", ", end="]")),
-    _plain(
+    CallFormat("llama3", CallSyntax(before_arguments='", "parameters": ')),
+    CallFormat("mistral", CallSyntax(tag="[TOOL_CALLS]", start="[", separator=", ", end="]")),
+    CallFormat(
         "mistral-args",
         CallSyntax(
             tag="[TOOL_CALLS]",
@@ -59,7 +83,14 @@ _FORMATS = (
             separator="[TOOL_CALLS]",
         ),
     ),
-    _plain("airoboros", CallSyntax(before_name='{"function": "', before_arguments='", "params": ')),
-    _plain("generic", CallSyntax(tag="<call>", after_arguments="}</call>", separator="\n<call>")),
+    CallFormat("airoboros", CallSyntax(before_name='{"function": "', before_arguments='", "params": ')),
+    CallFormat("generic", CallSyntax(tag="<call>", after_arguments="}</call>", separator="\n<call>")),
 )
 FORMATS = {call_format.name: call_format for call_format in _FORMATS}
+
+
+def calls_gbnf(schemas: dict[str, CompiledSchema], format_name: str | None = None) -> str:
+    """A grammar for use elsewhere: calls in a family's format, or with none, one call as a JSON object."""
+    syntax = FORMATS[format_name].syntax if format_name else CallSyntax()
+    trees = {name: schema.tree for name, schema in schemas.items()}
+    return to_gbnf(reply_tree(syntax, trees, required=True, parallel=bool(format_name)))

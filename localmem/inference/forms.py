@@ -103,7 +103,9 @@ class CallsForm(Form):
         super().__init__(reply_tree(syntax, trees, required=self._required, parallel=parallel))
         self._parallel = parallel
         self.markup = syntax.write([Call("", {})] * 2)
-        self.outlines = "\n".join(syntax.enclose([syntax.head(t.name) + _outline(t.parameters)]) for t in tools)
+        self.outlines = "\n".join(
+            syntax.enclose([syntax.head(t.name) + _outline(t.parameters)]) for t in tools
+        )
 
     def streamable(self, reply: str) -> str:
         return self._syntax.settled_text(reply)

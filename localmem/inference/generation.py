@@ -26,11 +26,13 @@ class InvalidOutput(LocalmemError):
 
 
 class Generation:
-    def __init__(self, engine: Engine, sampling: Sampling, seed: int | None, drafts: bool) -> None:
+    def __init__(
+        self, engine: Engine, sampling: Sampling, seed: int | None, drafts: bool, usage: Usage
+    ) -> None:
         self._engine = engine
         self._sampler = Sampler(sampling, seed)
         self._drafts = drafts
-        self.usage = Usage()
+        self._usage = usage
 
     def think(self, prompt: list[int], end: str, limit: int) -> tuple[str, list[int]]:
         """Run the thinking phase that `prompt` opens. Returns the thought, and the prompt with it closed."""
@@ -71,7 +73,7 @@ class Generation:
                 sent = len(text)
         reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
         result = form.read(reply)
-        result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self.usage)
+        result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self._usage)
         if len(result.text) > sent and (result.calls or not form.violation(result)):
             yield result.text[sent:]
         return result
@@ -84,5 +86,5 @@ class Generation:
         guess = partial(form.guess, Guesser(context, form.outlines.encode(errors="replace")))
         cost = gpu_cost if self._engine.on_gpu else cpu_cost
         drafter = Drafter(vocabulary, guess, cost) if self._drafts else None
-        decoder = Decoder(self._engine, self._sampler, drafter, self.usage)
+        decoder = Decoder(self._engine, self._sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)

@@ -14,6 +14,7 @@ from localmem.inference.messages import Messages, Turn, read_messages
 from localmem.inference.prompt import Prompter
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
+from localmem.inference.usage import Usage
 from localmem.models.catalogue import ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
@@ -90,8 +91,10 @@ class Model:
         *,
         seed: int | None = None,
         drafts: bool = True,
+        usage: Usage | None = None,
         **sampling: float | None,
     ) -> Generator[str, None, Result]:
+        """Answer an encoded prompt in the given form. The cost is added to `usage`, if there is one."""
         if not isinstance(max_tokens, int) or max_tokens < 1:
             raise LocalmemError(f"max_tokens is {max_tokens!r}. Give a whole number of at least 1.")
         if not isinstance(seed, int | None):
@@ -100,20 +103,22 @@ class Model:
             raise self._too_long(f"{len(prompt)} tokens")
         given = {key: value for key, value in sampling.items() if value is not None}
         spec = with_settings(self.spec, {"sampling": given})
-        generation = Generation(self.engine, spec.sampling, seed, drafts and self.engine.can_rewind)
-        thought = ""
+        generation = Generation(
+            self.engine, spec.sampling, seed, drafts and self.engine.can_rewind, usage or Usage()
+        )
+        thought, length = "", len(prompt)
         if self.prompter.thought_end:
             thought, prompt = generation.think(prompt, self.prompter.thought_end, max_tokens // 2)
-        result = yield from generation.answer(prompt, form, max_tokens - generation.usage.completion_tokens)
+        result = yield from generation.answer(prompt, form, max(1, max_tokens - (len(prompt) - length)))
         return replace(result, thought=thought)
 
-    def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = ()) -> list[int]:
+    def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = (), *, brief: bool = False) -> list[int]:
         """The exact prompt for a conversation."""
         self.engine.check_open()
         size = sum(len(turn.text) for turn in turns)
         if size > self.window * self.engine.vocabulary.longest_piece:
             raise self._too_long(f"{size} characters")
-        return self.engine.vocabulary.encode(self.prompter.render(turns, tools))
+        return self.engine.vocabulary.encode(self.prompter.render(turns, tools, brief=brief))
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()

@@ -38,16 +38,16 @@ class Prompter:
         self.thought_end = opened.group(1)[0] + "/" + opened.group(1)[1:] if opened else ""
         self._answer_start = "" if opened else self._find_answer_start(asking)
 
-    def render(self, turns: Sequence[Turn], tools: Sequence[Tool]) -> str:
-        return self._lay_out(turns, tools) + self._answer_start
+    def render(self, turns: Sequence[Turn], tools: Sequence[Tool], *, brief: bool = False) -> str:
+        return self._lay_out(turns, tools, brief) + self._answer_start
 
-    def _lay_out(self, turns: Sequence[Turn], tools: Sequence[Tool]) -> str:
+    def _lay_out(self, turns: Sequence[Turn], tools: Sequence[Tool], brief: bool = False) -> str:
         turns = [self._escape_turn(turn) for turn in turns]
         shown = [self._escape_value(tool.describe()) for tool in tools]
         must_show = [turn.text.strip() for turn in turns] + [tool["function"]["name"] for tool in shown]
         must_show += [call.name for turn in turns for call in turn.calls]
         cause = "it leaves out part of the conversation"
-        for messages, native_tools in self._layouts(turns, shown):
+        for messages, native_tools in self._layouts(turns, shown, brief):
             try:
                 prompt = self._template.render(messages, native_tools)
             except TemplateRefusal as refusal:
@@ -57,10 +57,15 @@ class Prompter:
                 return prompt
         raise LocalmemError(f"The model's chat template fails ({cause}). Set `chat_template` in models.toml.")
 
-    def _layouts(self, turns: list[Turn], tools: list[Any]) -> Iterator[tuple[list[Message], list[Any] | None]]:
+    def _layouts(
+        self, turns: list[Turn], tools: list[Any], brief: bool
+    ) -> Iterator[tuple[list[Message], list[Any] | None]]:
         if self._is_native and tools:
             yield _structured(turns), tools
-        system, dialogue = _flattened(turns, tools, self.format)
+        if tools:
+            # First, because they change least: what follows a change has to be read again.
+            turns = [Turn("system", self.format.instructions(tools, brief=brief)), *turns]
+        system, dialogue = _flattened(turns, self.format)
         if system:
             yield [{"role": "system", "content": system}, *dialogue], None
             dialogue[0] = {"role": "user", "content": f"{system}\n\n{dialogue[0]['content']}"}
@@ -109,7 +114,9 @@ def _structured(turns: list[Turn]) -> list[Message]:
         message: Message = {"role": turn.role, "content": turn.text}
         if turn.calls:
             functions = [{"name": call.name, "arguments": call.arguments} for call in turn.calls]
-            unanswered = [{"id": f"call{next(numbers):05}", "type": "function", "function": f} for f in functions]
+            unanswered = [
+                {"id": f"call{next(numbers):05}", "type": "function", "function": f} for f in functions
+            ]
             message["tool_calls"] = list(unanswered)
         elif turn.role == "tool" and unanswered:
             call = unanswered.pop(0)
@@ -118,24 +125,21 @@ def _structured(turns: list[Turn]) -> list[Message]:
     return messages
 
 
-def _flattened(turns: list[Turn], tools: list[Any], call_format: CallFormat) -> tuple[str, list[Message]]:
+def _flattened(turns: list[Turn], call_format: CallFormat) -> tuple[str, list[Message]]:
     """System text, and strictly alternating turns of plain text that begin with the user's."""
     leading = next((index for index, turn in enumerate(turns) if turn.role != "system"), len(turns))
-    system = [turn.text for turn in turns[:leading]]
-    if tools:
-        system.append(call_format.instructions.replace("TOOLS", json.dumps(tools, ensure_ascii=False)))
     dialogue = [
         {"role": role, "content": "\n\n".join(_as_text(turn, call_format) for turn in run)}
         for role, run in groupby(turns[leading:], lambda t: "assistant" if t.role == "assistant" else "user")
     ]
     if not dialogue or dialogue[0]["role"] != "user":
         dialogue.insert(0, {"role": "user", "content": ""})
-    return "\n\n".join(system), dialogue
+    return "\n\n".join(turn.text for turn in turns[:leading]), dialogue
 
 
 def _as_text(turn: Turn, call_format: CallFormat) -> str:
     if turn.role == "tool":
-        return call_format.result.replace("RESULT", turn.text)
+        return call_format.result(turn.text)
     return turn.text + (call_format.syntax.write(turn.calls) if turn.calls else "")
 
 

@@ -47,12 +47,18 @@ class ChatTemplate:
                 f"The model's chat template is broken ({error}). Set `chat_template` in models.toml."
             ) from error
 
-    def render(self, messages: list[dict[str, Any]], tools: list[Any] | None = None, *, ask: bool = True) -> str:
+    def render(
+        self, messages: list[dict[str, Any]], tools: list[Any] | None = None, *, ask: bool = True
+    ) -> str:
         extras = {"tools": tools} if tools else {}
         today = datetime.now().strftime("%d %b %Y")
         try:
             return self._template.render(
-                messages=messages, add_generation_prompt=ask, enable_thinking=False, date_string=today, **extras
+                messages=messages,
+                add_generation_prompt=ask,
+                enable_thinking=False,
+                date_string=today,
+                **extras,
             )
         except Exception as error:  # a template is a stranger's program, and can fail in any way
             raise TemplateRefusal(" ".join(str(error).split())) from error

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Annotated, Any, get_origin, get_type_hints
 
@@ -37,6 +37,15 @@ class Tool:
     def describe(self) -> Schema:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
+
+    def without(self, made: list[dict[str, Any]]) -> "Tool":
+        """This tool, unable to be called with any of the arguments in `made`."""
+
+        def narrow() -> Schema:
+            schema = self.narrow() if self.narrow else self.parameters
+            return schema | {"allOf": [*schema.get("allOf", ()), {"not": {"enum": made}}]}
+
+        return replace(self, narrow=narrow) if made else self
 
     def compile(self) -> CompiledSchema | None:
         """None when no call is possible in the present state."""
@@ -131,5 +140,7 @@ def _from_function(function: Callable[..., object]) -> Tool:
 def _among(schema: Schema, choices: Choices) -> Schema | bool:
     options = list(choices.options())
     if schema.get("type") == "array":
-        return schema | {"items": {"allOf": [schema.get("items", {}), {"enum": options}]} if options else False}
+        return schema | {
+            "items": {"allOf": [schema.get("items", {}), {"enum": options}]} if options else False
+        }
     return {"allOf": [schema, {"enum": options}]} if options else False

@@ -1,6 +1,6 @@
 """What a generation cost."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
 @dataclass
@@ -11,6 +11,3 @@ class Usage:
     prompt_seconds: float = 0.0
     completion_seconds: float = 0.0
     passes: int = 0  # forward passes that the completion took
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))

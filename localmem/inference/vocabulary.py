@@ -42,7 +42,9 @@ class Vocabulary:
         # llama.cpp's grammar reads a piece only as far as a NUL, and matches markup as its printed text.
         self.is_text = np.array([bool(piece) and b"\0" not in piece for piece in self.pieces])
         self.is_text[[*self.markup, *self.endings]] = False
-        self.is_fragment = np.array([piece.decode(errors="ignore").encode() != piece for piece in self.pieces])
+        self.is_fragment = np.array(
+            [piece.decode(errors="ignore").encode() != piece for piece in self.pieces]
+        )
         self.byte_tokens = {p[0]: t for t, p in enumerate(self.pieces) if len(p) == 1 and self.is_text[t]}
         # Offering these to a grammar shows what it admits next: each byte alone, and last an ending.
         self.probes = np.array([*self.byte_tokens.values(), min(self.endings)])

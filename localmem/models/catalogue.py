@@ -10,7 +10,7 @@ from localmem.errors import LocalmemError, suggest
 from localmem.models.keys import Table, matching, number, one_of, record, rules_of, shares, text, whole
 from localmem.paths import home
 
-CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "airoboros", "generic")
+CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "mistral-args", "airoboros", "generic")
 KV_CACHE_BITS = {"f16": 16.0, "q8_0": 8.5, "q4_0": 4.5}
 DEFAULT_WINDOW = 8192
 

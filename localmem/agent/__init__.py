@@ -1,0 +1,1 @@
+"""The MemGPT agent: a step loop over a context window and memory functions."""

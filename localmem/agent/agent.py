@@ -1,0 +1,132 @@
+"""An agent: a memory, a model, and the loop between them."""
+
+from collections.abc import Generator, Iterable
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from localmem.agent.events import Event, Reply
+from localmem.agent.eviction import make_room
+from localmem.agent.functions import DECLARED
+from localmem.agent.steps import Steps
+from localmem.agent.window import Fill, Window
+from localmem.errors import LocalmemError
+from localmem.inference.generation import InvalidOutput
+from localmem.inference.model import Model
+from localmem.inference.tools import Tool, ToolLike, read_tools
+from localmem.memory.agents import create_agent
+from localmem.memory.entries import Block, Hit
+from localmem.memory.store import Memory
+from localmem.models.catalogue import find_model
+
+MAX_STEPS = 5  # in a turn, the reply among them
+
+
+class Agent:
+    def __init__(self, memory: Memory, model: str | Model | None, tools: list[Tool]) -> None:
+        self.name = memory.name
+        self.memory = memory
+        self._tools = tools
+        self._choice: str | Path | Model | None = model
+        self._loaded: tuple[Model, Window] | None = None
+        self._turn: Generator[Event, None, None] | None = None
+
+    @classmethod
+    def open(cls, name: str, model: str | Path | Model | None = None, tools: Iterable[ToolLike] = ()) -> Self:
+        """Create or resume the agent `name`. The model is loaded when it is first needed."""
+        own_tools = read_tools([*DECLARED, *read_tools(tools)])[len(DECLARED) :]
+        for tool in own_tools:
+            if tool.function is None:
+                raise LocalmemError(f"The agent cannot run the tool {tool.name!r}. Pass a Python function.")
+            tool.compile()
+        choice = model if isinstance(model, Model | None) else find_model(model).name
+        create_agent(name, model=choice.spec.name if isinstance(choice, Model) else choice, exist_ok=True)
+        return cls(Memory.open(name), choice, own_tools)
+
+    def send(self, text: str) -> Reply:
+        *_, reply = self.stream(text)
+        assert isinstance(reply, Reply)
+        return reply
+
+    def stream(self, text: str) -> Generator[Event, None, None]:
+        """The events of the turn that answers `text`. Closing the generator ends it and loses nothing."""
+        if not isinstance(text, str) or not text.strip():
+            raise LocalmemError("The message is empty. Give some text.")
+        self._end_turn()
+        self._turn = self._run_turn(text)
+        return self._turn
+
+    def _run_turn(self, text: str) -> Generator[Event, None, None]:
+        self.memory.claim()
+        record = self.memory.record
+        asked = record.add_message("user", text).id
+        model, window = self._load()
+        steps = Steps(model, self.memory, window, self._tools, asked)
+        try:
+            for steps_left in reversed(range(MAX_STEPS)):
+                prompt = yield from make_room(record, window, steps, asked)
+                tools = steps.tools() if steps_left else []
+                try:
+                    result = yield from steps.speak(prompt, tools)
+                except InvalidOutput:
+                    result = yield from steps.speak(prompt, [])
+                if not result.calls:
+                    break
+                yield steps.run(result, tools)
+        finally:
+            steps.store_text()
+        yield Reply(steps.said, steps.calls, steps.usage, result.truncated)
+
+    @property
+    def blocks(self) -> dict[str, Block]:
+        return self.memory.record.blocks()
+
+    def search(
+        self, query: str, limit: int = 10, since: date | None = None, until: date | None = None
+    ) -> list[Hit]:
+        return self.memory.search(query, limit=limit, since=since, until=until)
+
+    @property
+    def model(self) -> Model:
+        return self._load()[0]
+
+    def use_model(self, model: str | Path | Model) -> None:
+        """Change the model, for later sessions too. If the new one fails to load, the old one stays."""
+        self._end_turn()
+        self._switch(model)
+
+    def context(self) -> Fill:
+        return self._load()[1].fill()
+
+    def close(self) -> None:
+        self._end_turn()
+        self._unload()
+        self.memory.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _load(self) -> tuple[Model, Window]:
+        return self._loaded or self._switch(self._choice or self.memory.record.setting("model"))
+
+    def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
+        model = choice if isinstance(choice, Model) else Model.load(choice)
+        window = Window(model, self.memory.record, [*DECLARED, *self._tools])
+        if choice is not None:  # an agent that was never given a model follows the default
+            self.memory.record.set_setting("model", model.spec.name)
+        self._unload()
+        self._choice, self._loaded = choice, (model, window)
+        return self._loaded
+
+    def _unload(self) -> None:
+        if self._loaded and self._loaded[0] is not self._choice:  # a model that was passed in is the caller's
+            self._loaded[0].close()
+        self._loaded = None
+
+    def _end_turn(self) -> None:
+        if self._turn:
+            self._turn.close()
+            self._turn = None

@@ -1,0 +1,47 @@
+"""What happens during a turn, as front ends see it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from localmem.inference.usage import Usage
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of the reply."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Called:
+    """A function has run, and the call and its result are stored."""
+
+    name: str
+    arguments: dict[str, Any]
+    result: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class WindowFull:
+    """The model has been warned that old messages are about to leave its view."""
+
+
+@dataclass(frozen=True)
+class Evicted:
+    messages: int
+    summary: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """The last event of every turn. `text` is its Text events joined."""
+
+    text: str
+    calls: list[Called]
+    usage: Usage
+    truncated: bool = False
+
+
+Event = Text | Called | WindowFull | Evicted | Reply

@@ -1,0 +1,70 @@
+"""Making room in the window: warn the model, let it save things, and fold old messages into the summary."""
+
+import re
+from collections.abc import Generator
+from itertools import accumulate
+
+from localmem.agent.events import Event, Evicted, WindowFull
+from localmem.agent.functions import WRITERS
+from localmem.agent.steps import Steps
+from localmem.agent.window import UPKEEP, Window, conversation
+from localmem.memory.entries import Message
+from localmem.memory.record import Record
+
+WARNING = (
+    "(Notice from the system: the messages above are about to leave your view. If they hold an important "
+    "fact that is not yet saved, save it now. If not, answer: Nothing to save.)"
+)
+SUMMARY_REQUEST = (
+    "Summarise our whole conversation so far in at most {words} words, including what the earlier summary "
+    "says. Keep what I told you about myself: names, numbers and plans. Add nothing."
+)
+MAX_SAVES = 2
+
+
+def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Generator[Event, None, list[int]]:
+    """The prompt for the next step, after evicting what is needed of the messages before `asked`."""
+    while True:
+        queue = conversation(record.queue())
+        if (prompt := window.prompt(queue)) is not None:
+            return prompt
+        if queue[0].id == asked:
+            return window.squeeze(queue)
+        leaving = _oldest(queue, window, asked)
+        yield from _warn(record, window, steps, leaving)
+        summary = _summarise(window, steps, leaving) or record.summary
+        window.evict(queue[len(leaving)].id - 1, summary)
+        yield Evicted(len(leaving), summary)
+
+
+def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:
+    """Whole turns: enough to leave the queue at most half full, but no more than one prompt can hold."""
+    sizes = list(accumulate(map(window.cost, queue), initial=0))
+    starts = [i for i, message in enumerate(queue) if i and message.role == "user" and message.id <= asked]
+    wanted = next((i for i in starts if sizes[-1] - sizes[i] <= window.message_tokens * 3 // 4), starts[-1])
+    # What is left waits for the next round, as after a change to a model with a smaller window.
+    possible = [i for i in starts if i <= wanted and sizes[i] <= 2 * window.message_tokens]
+    fitting = (i for i in reversed(possible) if window.prompt(queue[:i], WARNING) is not None)
+    return queue[: next(fitting, starts[0])]
+
+
+def _warn(
+    record: Record, window: Window, steps: Steps, leaving: list[Message]
+) -> Generator[Event, None, None]:
+    warning = record.add_message("event", WARNING)
+    yield WindowFull()
+    for _ in range(MAX_SAVES):
+        upkeep = [message for message in record.queue() if message.id >= warning.id]
+        tools = [tool for tool in steps.tools() if tool.name in WRITERS]
+        result = steps.ponder(window.squeeze([*leaving, *upkeep]), tools, window.reply_tokens)
+        if not result.calls:
+            return
+        yield steps.run(result, tools, UPKEEP)
+
+
+def _summarise(window: Window, steps: Steps, leaving: list[Message]) -> str:
+    # Asked at the end of the same prompt, so that the messages are still cached and the old summary is in view.
+    request = SUMMARY_REQUEST.format(words=window.summary_tokens // 2)
+    result = steps.ponder(window.squeeze(leaving, request), [], window.summary_tokens - 2)
+    whole_sentences = re.match(r".*[.!?。](?=\s|$)", result.text, re.S)
+    return whole_sentences.group() if result.truncated and whole_sentences else result.text

@@ -1,0 +1,152 @@
+"""The memory functions, each with a schema for what it can do in the present state."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from localmem.errors import LocalmemError
+from localmem.inference.tools import Schema, Tool
+from localmem.memory.entries import Block, Hit
+from localmem.memory.store import Memory
+
+MAX_HITS = 50
+MAX_LISTED = 500
+MAX_TEXT = 2000  # characters that one call can write
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
+_STRING = {"type": "string"}
+_DATE = {"type": "string", "format": "date"}
+
+# Name, description, and the parameters as the prompt shows them.
+DEFINITIONS: dict[str, tuple[str, dict[str, Schema]]] = {
+    "core_memory_append": ("Add a new fact to a memory block.", {"label": _STRING, "content": _STRING}),
+    "core_memory_replace": (
+        "Correct a line or sentence of a memory block that is no longer true.",
+        {"label": _STRING, "old_content": _STRING, "new_content": _STRING},
+    ),
+    "archival_memory_insert": ("Keep a note that does not fit in a block.", {"content": _STRING}),
+    "archival_memory_search": ("Search your notes.", {"query": _STRING}),
+    "conversation_search": ("Search older messages.", {"query": _STRING}),
+    "conversation_search_date": ("List the messages between two dates.", {"start": _DATE, "end": _DATE}),
+    "show_page": ("Show another page of the last search.", {"page": {"type": "integer"}}),
+}
+WRITERS = ("core_memory_append", "core_memory_replace", "archival_memory_insert")
+
+
+def _object(**properties: object) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+DECLARED = [Tool(name, about, _object(**parameters)) for name, (about, parameters) in DEFINITIONS.items()]
+
+
+class MemoryFunctions:
+    """The functions during the turn that answers the message `asked`."""
+
+    def __init__(self, memory: Memory, asked: int, paginate: Callable[[list[Hit]], list[str]]) -> None:
+        self._memory, self._record = memory, memory.record
+        self._asked = asked
+        self._paginate = paginate
+        self._pages: list[str] = []
+        self._page = 0
+
+    def tools(self) -> list[Tool]:
+        """The functions that can be called now, admitting only arguments that will work."""
+        writable = [block for block in self._record.blocks().values() if not block.read_only]
+        other_pages = [number for number in range(1, len(self._pages) + 1) if number != self._page]
+        query = _object(query=_text(1, 200))
+        options = {
+            "core_memory_append": [_appending(block) for block in writable if _room(block) > 0],
+            "core_memory_replace": [schema for block in writable for schema in _replacing(block)],
+            "archival_memory_insert": [_object(content=_text(1, MAX_TEXT))],
+            "archival_memory_search": [query],
+            "conversation_search": [query],
+            "conversation_search_date": [_object(start=_DATE, end=_DATE)],
+            "show_page": [_object(page={"enum": other_pages})] if other_pages else [],
+        }
+        return [
+            Tool(t.name, t.description, t.parameters, {"anyOf": options[t.name]}.copy, getattr(self, t.name))
+            for t in DECLARED
+            if options[t.name]
+        ]
+
+    def core_memory_append(self, label: str, content: str) -> str:
+        text, content = self._record.block(label).text, content.strip()
+        if not content:
+            raise LocalmemError("The content is blank. Give the fact to save.")
+        if content in _parts(text):
+            return "Already saved."
+        self._record.write_block(label, f"{text}\n{content}" if text else content, source=self._asked)
+        return "Saved."
+
+    def core_memory_replace(self, label: str, old_content: str, new_content: str) -> str:
+        text = self._record.block(label).text
+        # A whole line or sentence goes before the same words inside a longer one.
+        whole = re.search(rf"(?:^|(?<=[.!?] )){re.escape(old_content)}(?=\s*$|(?<=[.!?])\s)", text, re.M)
+        start = whole.start() if whole else text.find(old_content)
+        if start < 0:
+            raise LocalmemError(f"The block {label!r} no longer holds that text. Look at it again.")
+        before, after = text[:start], text[start + len(old_content) :]
+        if not new_content.strip() and before[-1:] in ("", "\n"):
+            after = after.lstrip(" ").removeprefix("\n")
+        self._record.write_block(label, (before + new_content.strip() + after).strip(), source=self._asked)
+        return "Replaced."
+
+    def archival_memory_insert(self, content: str) -> str:
+        self._record.add_note(content, source=self._asked)
+        return "Saved."
+
+    def archival_memory_search(self, query: str) -> str:
+        return self._search(query, limit=MAX_HITS, sources=["note"])
+
+    def conversation_search(self, query: str) -> str:
+        return self._search(query, limit=MAX_HITS, sources=["message"])
+
+    def conversation_search_date(self, start: str, end: str) -> str:
+        try:
+            since, until = sorted(map(date.fromisoformat, (start, end)))
+        except ValueError as error:
+            raise LocalmemError(f"That is not a date ({error}). Write it as YYYY-MM-DD.") from error
+        return self._search("", limit=MAX_LISTED, sources=["message"], since=since, until=until)
+
+    def show_page(self, page: int) -> str:
+        self._page = int(page)
+        return self._pages[self._page - 1]
+
+    def _search(self, query: str, **filters: Any) -> str:
+        hits = self._memory.search(query, before_id=self._asked, **filters)
+        self._pages = self._paginate(hits)
+        if len(hits) == MAX_LISTED:
+            self._pages.append("There are more messages. Search a shorter period.")
+        return self.show_page(1) if hits else "Nothing found."
+
+
+def _text(least: int, most: int) -> Schema:
+    return {"type": "string", "minLength": least, "maxLength": min(most, MAX_TEXT)}
+
+
+def _room(block: Block) -> int:
+    """The characters that a new line can have."""
+    return block.limit - len(block.text) - bool(block.text)
+
+
+def _parts(text: str) -> list[str]:
+    """The lines of a block, and the sentences in them."""
+    parts = (part.strip() for part in (*text.split("\n"), *_SENTENCE_END.split(text)))
+    return list(dict.fromkeys(part for part in parts if part))
+
+
+def _appending(block: Block) -> Schema:
+    return _object(label={"const": block.label}, content=_text(1, _room(block)))
+
+
+def _replacing(block: Block) -> list[Schema]:
+    """A replacement may take the room left and that of the text it replaces."""
+    by_room: dict[int, list[str]] = {}
+    for part in [part for part in _parts(block.text) if len(part) <= MAX_TEXT][-200:]:
+        by_room.setdefault(min(block.limit - len(block.text) + len(part), MAX_TEXT), []).append(part)
+    return [
+        _object(label={"const": block.label}, old_content={"enum": parts}, new_content=_text(0, room))
+        for room, parts in by_room.items()
+    ]

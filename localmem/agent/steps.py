@@ -1,0 +1,120 @@
+"""One step of a turn: the model answers under that step's grammar, and its call is run and stored."""
+
+import json
+from collections.abc import Generator
+from contextlib import nullcontext
+from dataclasses import asdict
+from functools import partial
+
+from localmem.agent.events import Called, Text
+from localmem.agent.functions import DEFINITIONS, WRITERS, MemoryFunctions
+from localmem.agent.pages import paginate
+from localmem.agent.window import Window
+from localmem.errors import LocalmemError
+from localmem.grammar.calls import Call
+from localmem.inference.forms import CallsForm, Result
+from localmem.inference.model import Model
+from localmem.inference.tools import Tool
+from localmem.inference.usage import Usage
+from localmem.memory.entries import Hit
+from localmem.memory.record import MAX_CHARACTERS
+from localmem.memory.store import Memory
+
+CUT_SHORT = "Error: the call was too long and was not run. Write a shorter one."
+
+
+class Steps:
+    """The steps of the turn that answers the message `asked`."""
+
+    def __init__(
+        self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: int
+    ) -> None:
+        self._model, self._record, self._window = model, memory.record, window
+        self._own_tools = own_tools
+        self._functions = MemoryFunctions(memory, asked, self._paginate)
+        self.calls: list[Called] = []
+        self.usage = Usage()
+        self.said = ""  # all the text that the user has been shown
+        self._unstored = ""
+
+    def tools(self) -> list[Tool]:
+        """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
+        return [
+            tool.without([call.arguments for call in made if call.name == tool.name])
+            for tool in (*self._functions.tools(), *self._own_tools)
+            for made in [self.calls if tool.name in DEFINITIONS.keys() - {"show_page"} else self.calls[-1:]]
+        ]
+
+    def speak(self, prompt: list[int], tools: list[Tool]) -> Generator[Text, None, Result]:
+        """Stream the model's answer to the user."""
+        gap = "\n\n" if self.said else ""
+        pieces = self._generate(prompt, tools, self._window.reply_tokens)
+        while True:
+            try:
+                piece = next(pieces)
+            except StopIteration as stop:
+                result: Result = stop.value
+                return result
+            self._unstored += piece
+            self.said += gap + piece
+            yield Text(gap + piece)
+            gap = ""
+
+    def ponder(self, prompt: list[int], tools: list[Tool], max_tokens: int) -> Result:
+        """An answer that the user does not see. With tools, it ends as soon as it turns out to be no call."""
+        pieces = self._generate(prompt, tools, max_tokens)
+        try:
+            while next(pieces) and not tools:
+                pass
+        except StopIteration as stop:
+            result: Result = stop.value
+            return result
+        return Result()
+
+    def store_text(self) -> None:
+        if self._unstored:
+            self._record.add_message("assistant", self._unstored)
+            self._unstored = ""
+
+    def run(self, result: Result, tools: list[Tool], name: str | None = None) -> Called:
+        """Store the call, run it, and store its result."""
+        [call] = result.calls
+        [tool] = [tool for tool in tools if tool.name == call.name]
+        self._record.add_message("assistant", self._unstored, name=name, calls=[asdict(call)])
+        self._unstored = ""
+        # An edit and its result are stored together. Anything slower must not hold the record's lock.
+        with self._record.transaction() if call.name in WRITERS else nullcontext():
+            blocks = self._record.blocks()
+            text, failed = (CUT_SHORT, True) if result.truncated else _invoke(tool, call)
+            self._record.add_message("tool", text[:MAX_CHARACTERS], name=call.name)
+            if call.name == "core_memory_append":
+                self._window.keep_top(blocks)
+        self.calls.append(Called(call.name, call.arguments, text, failed))
+        return self.calls[-1]
+
+    def _generate(
+        self, prompt: list[int], tools: list[Tool], max_tokens: int
+    ) -> Generator[str, None, Result]:
+        # One call at a time: each changes the state that the next one's grammar is made from.
+        form = CallsForm(self._model.prompter.format.syntax, tools, "auto", parallel=False)
+        return self._model.generate(prompt, form, max_tokens, usage=self.usage)
+
+    def _paginate(self, hits: list[Hit]) -> list[str]:
+        return paginate(hits, self._window.message_tokens, self._model.count_tokens)
+
+
+def _invoke(tool: Tool, call: Call) -> tuple[str, bool]:
+    """A call's result, and whether it failed. A fault in a memory function is ours, and is raised."""
+    assert tool.function is not None
+    try:
+        value = tool.function(**call.arguments)
+        return value if isinstance(value, str) else _to_json(value), False
+    except LocalmemError as error:
+        return f"Error: {error}", True
+    except Exception as error:
+        if call.name in DEFINITIONS:
+            raise
+        return f"Error: {type(error).__name__}: {error}", True
+
+
+_to_json = partial(json.dumps, ensure_ascii=False, default=str)

@@ -1,0 +1,173 @@
+"""The context window: what the model sees of the record, within an exact number of tokens."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache, partial
+from typing import Any
+
+from localmem.agent.clipping import clip
+from localmem.errors import LocalmemError
+from localmem.grammar.calls import Call
+from localmem.inference.messages import Turn
+from localmem.inference.model import Model, PromptTooLong
+from localmem.inference.tools import Tool
+from localmem.memory.entries import Block, Message
+from localmem.memory.record import Record
+
+INSTRUCTIONS = (
+    "You are an assistant with a lasting memory, chatting with a user. "
+    "When the user tells you a lasting fact about themselves, save it in the human block, then reply. "
+    "If you are asked about something that you cannot see here, search for it. "
+    "Otherwise just reply. Never make up a fact."
+)
+UPKEEP = "upkeep"  # the name on calls made before an eviction, which are no part of the conversation
+
+_MIN_ROOM = 256
+_MIN_MESSAGE_TOKENS = 24
+
+
+@dataclass(frozen=True)
+class Fill:
+    """How many tokens each part of the prompt takes."""
+
+    instructions: int
+    blocks: int
+    summary: int
+    queue: int
+    window: int
+
+
+class Window:
+    def __init__(self, model: Model, record: Record, tools: Sequence[Tool]) -> None:
+        self._model, self._record, self._tools = model, record, tools
+        self._clip = lru_cache(maxsize=4096)(partial(clip, count=model.count_tokens))
+        self.reply_tokens = min(model.window // 5, 1024)
+        self.limit = model.window - self.reply_tokens
+        self._fixed = self._size([self._system("", "")])
+        room = self.limit - self._fixed
+        if room < _MIN_ROOM:
+            raise LocalmemError(
+                f"The agent's instructions and tools take {self._fixed} of the window's {model.window} tokens, "
+                "which leaves too little. Raise `context` in models.toml, or offer fewer tools."
+            )
+        self.summary_tokens = min(room // 8, 400)
+        self._block_tokens = room // 2
+        self._top = Turn("system", "")
+        self._basis: object = None
+        self.message_tokens = 0
+        self._refresh()
+
+    def prompt(
+        self, messages: Sequence[Message], notice: str = "", cap: int | None = None
+    ) -> list[int] | None:
+        """The prompt for `messages` and a closing `notice`, or None if it is over the limit."""
+        self._refresh()
+        turns = [self._top, *self._turns(messages, cap or self.message_tokens)]
+        try:
+            tokens = self._encode([*turns, Turn("user", notice)] if notice else turns)
+        except PromptTooLong:
+            return None
+        return tokens if len(tokens) <= self.limit else None
+
+    def squeeze(self, messages: Sequence[Message], notice: str = "") -> list[int]:
+        """The prompt for messages that cannot be evicted yet: they are cut until it is within the limit."""
+        cap = self.message_tokens
+        while (prompt := self.prompt(messages, notice, cap)) is None:
+            if cap > _MIN_MESSAGE_TOKENS:
+                cap = cap * 2 // 3
+            elif len(messages) > 1:
+                messages = [messages[0], *messages[3:]]  # a call and its result go together
+            else:
+                raise LocalmemError(
+                    "The window is too small for one message. Raise `context` in models.toml."
+                )
+        return prompt
+
+    def cost(self, message: Message) -> int:
+        """About how many tokens a message takes."""
+        turns = self._turns([message], self.message_tokens)
+        return sum(self._model.count_tokens(f"{t.text}{t.calls or ''}") + 6 for t in turns)
+
+    def keep_top(self, before: dict[str, Block]) -> None:
+        """The model has just added to the blocks `before`, and sees that in the queue.
+
+        Leaving the top of the prompt as it is saves reading the whole conversation again.
+        """
+        if self._basis == self._state(before):
+            self._basis = self._state(self._record.blocks())
+
+    def evict(self, through_id: int, summary: str) -> None:
+        self._record.evict(through_id, summary)
+        self._basis = None
+
+    def fill(self) -> Fill:
+        self._refresh()
+        top = self._size([self._top])
+        summary = top - self._size([self._system(self._blocks, "")])
+        queue = conversation(self._record.queue())
+        whole = len(self.prompt(queue) or ()) or top + sum(map(self.cost, queue))
+        return Fill(self._fixed, top - summary - self._fixed, summary, whole - top, self._model.window)
+
+    def _state(self, blocks: dict[str, Block]) -> object:
+        return blocks, date.today()
+
+    def _refresh(self) -> None:
+        blocks = self._record.blocks()
+        if (state := self._state(blocks)) != self._basis:
+            self._basis = state
+            self._blocks = self._show_blocks(list(blocks.values()))
+            self._top = self._system(self._blocks, self._clip(self._record.summary, self.summary_tokens))
+            self.message_tokens = (self.limit - self._size([self._top])) // 2
+
+    def _show_blocks(self, blocks: list[Block]) -> str:
+        """Blocks that are too long for the window share its room evenly, so that none crowds out another."""
+        room, shown = self._block_tokens, {}
+        for left, block in zip(
+            range(len(blocks), 0, -1), sorted(blocks, key=lambda b: len(b.text)), strict=True
+        ):
+            about = "; ".join(filter(None, [block.description, "read-only" * block.read_only]))
+            title = f"[{block.label}] ({about})" if about else f"[{block.label}]"
+            shown[block.label] = self._clip(f"{title}\n{block.text or '(empty)'}", room // left - 2)
+            room -= self._model.count_tokens(shown[block.label]) + 2
+        return "\n\n".join(filter(None, (shown[block.label] for block in blocks)))
+
+    def _system(self, blocks: str, summary: str) -> Turn:
+        parts = [f"{INSTRUCTIONS}\nToday is {date.today():%A, %Y-%m-%d}.", f"Your memory blocks:\n\n{blocks}"]
+        parts += [f"Summary of the conversation before this point:\n{summary}"] * bool(summary)
+        return Turn("system", "\n\n".join(parts))
+
+    def _turns(self, messages: Sequence[Message], cap: int) -> Iterator[Turn]:
+        for message, following in zip(messages, [*messages[1:], None], strict=False):
+            calls = tuple(
+                Call(call["name"], self._clip_value(call["arguments"], cap)) for call in message.calls
+            )
+            yield Turn(
+                "user" if message.role == "event" else message.role, self._clip(message.content, cap), calls
+            )
+            if calls and following and following.role != "tool":
+                yield Turn("tool", "Interrupted.")
+
+    def _clip_value(self, arguments: dict[str, Any], cap: int) -> dict[str, Any]:
+        return {k: self._clip(v, cap) if isinstance(v, str) else v for k, v in arguments.items()}
+
+    def _encode(self, turns: list[Turn]) -> list[int]:
+        return self._model.encode(turns, self._tools, brief=True)
+
+    def _size(self, turns: list[Turn]) -> int:
+        return len(self._encode([*turns, Turn("user", "")]))
+
+
+def conversation(queue: Sequence[Message]) -> list[Message]:
+    """The queue without the warnings before evictions, and the calls that answered them."""
+    return [
+        message
+        for previous, message in zip([None, *queue], queue, strict=False)
+        if message.role != "event"
+        and not _is_upkeep(message)
+        and not (message.role == "tool" and previous and _is_upkeep(previous))
+    ]
+
+
+def _is_upkeep(message: Message) -> bool:
+    return message.role == "assistant" and message.name == UPKEEP

@@ -1,0 +1,131 @@
+"""The interactive chat: line editing, history and slash commands."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+
+import click
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+
+from localmem.agent.agent import Agent
+from localmem.cli.memory import show_blocks, show_hits
+from localmem.cli.terminal import printable
+from localmem.cli.turns import show_turn
+from localmem.errors import LocalmemError, suggest
+
+_FENCE = '"""'
+_KEYS = (
+    f"Alt-Enter starts a new line, and {_FENCE} opens and closes a long message.\n"
+    "Ctrl-C stops a reply. Ctrl-D leaves."
+)
+
+
+def converse(agent: Agent) -> None:
+    click.secho(printable(f"{agent.name}, on {agent.model.spec.name}. /help for help."), dim=True, err=True)
+    agent.memory.warm_up()
+    session = _session(agent)
+    while True:
+        try:
+            _handle(agent, session.prompt(">>> ").strip())
+        except EOFError:
+            return
+        except KeyboardInterrupt:
+            click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
+        except (LocalmemError, OSError) as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+
+
+def _handle(agent: Agent, line: str) -> None:
+    # A message may well begin with a path, so only a single word after the slash is a command.
+    if command := re.fullmatch(r"(/\w+)(?:\s+(.*))?", line, re.S):
+        name, argument = command.groups("")
+        if name not in _COMMANDS:
+            raise LocalmemError(f"There is no command {name}. {suggest(name, _COMMANDS)}")
+        _COMMANDS[name](agent, argument)
+        return
+    if line.startswith(_FENCE) and line.endswith(_FENCE):
+        line = line[len(_FENCE) : -len(_FENCE)].strip("\n")
+    if line.strip():
+        show_turn(agent, line)
+
+
+def _session(agent: Agent) -> PromptSession[str]:
+    keys = KeyBindings()
+
+    @keys.add("enter")
+    def submit(event: KeyPressEvent) -> None:
+        text = event.current_buffer.text.strip()
+        if text.startswith(_FENCE) and _FENCE not in text[len(_FENCE) :]:
+            event.current_buffer.insert_text("\n")
+        else:
+            event.current_buffer.validate_and_handle()
+
+    @keys.add("escape", "enter")
+    def new_line(event: KeyPressEvent) -> None:
+        event.current_buffer.insert_text("\n")
+
+    # From the record, so that what the user typed is kept in no second file.
+    history = InMemoryHistory([m.content for m in agent.memory.record.queue() if m.role == "user"])
+    completer = WordCompleter(list(_COMMANDS), sentence=True)
+    return PromptSession(
+        history=history,
+        key_bindings=keys,
+        completer=completer,
+        complete_while_typing=False,
+        multiline=True,
+        prompt_continuation="... ",
+    )
+
+
+def _memory(agent: Agent, _: str) -> None:
+    """Show the memory blocks."""
+    show_blocks(agent.blocks)
+
+
+def _search(agent: Agent, words: str) -> None:
+    """Search messages and notes: /search WORDS"""
+    if not words:
+        raise LocalmemError("There is nothing to search for. Write /search WORDS.")
+    show_hits(agent.search(words, limit=5))
+
+
+def _context(agent: Agent, _: str) -> None:
+    """Show what fills the context window."""
+    parts = asdict(agent.context())
+    window = parts.pop("window")
+    for part, tokens in (parts | {"free": max(0, window - sum(parts.values()))}).items():
+        click.echo(f"{part:13}{tokens:6}  {'#' * round(40 * tokens / window)}".rstrip())
+    if summary := agent.memory.record.summary:
+        click.echo(f"\nSummary: {printable(summary)}")
+
+
+def _model(agent: Agent, name: str) -> None:
+    """Show the model, or change it: /model NAME"""
+    if name:
+        agent.use_model(name)
+    click.echo(printable(f"{agent.model.spec.name}, with a window of {agent.model.window} tokens"))
+
+
+def _help(_agent: Agent, _: str) -> None:
+    """Show this help."""
+    for name, command in _COMMANDS.items():
+        click.echo(f"{name:10}{command.__doc__}")
+    click.echo(f"\n{_KEYS}")
+
+
+def _exit(_agent: Agent, _: str) -> None:
+    """Leave. Everything is already saved."""
+    raise EOFError
+
+
+_COMMANDS: dict[str, Callable[[Agent, str], None]] = {
+    "/memory": _memory,
+    "/search": _search,
+    "/context": _context,
+    "/model": _model,
+    "/help": _help,
+    "/exit": _exit,
+}
