@@ -80,6 +80,11 @@ class Record:
         rows = self._run("SELECT text FROM summaries ORDER BY id DESC LIMIT 1")
         return rows[0][0] if rows else ""
 
+    @property
+    def evicted_through(self) -> int:
+        """The id up to which messages have been evicted, or 0."""
+        return int(self._run(f"SELECT {_LAST_EVICTED}")[0][0])
+
     def evict(self, through_id: int, summary: str) -> None:
         """Takes the messages up to `through_id` off the queue for good. They stay stored and searchable."""
         with self.transaction():

@@ -77,7 +77,7 @@ class PassageTable:
                 "day": entry.time.toordinal(),
                 "instant": entry.time.timestamp(),
                 "text": text,
-                "words": _words(f"{text}\n{_MONTHS[entry.time.month - 1]} {entry.time.year}"),
+                "words": _words(f"{text}\n{_byline(entry)}"),
                 "vector": vector,
             }
             for (entry, part, text), vector in zip(passages, vectors, strict=True)
@@ -123,6 +123,11 @@ class PassageTable:
 def _filtered(search: Any, filters: Filters) -> Any:
     condition = filters.sql()
     return search.where(condition) if condition else search
+
+
+def _byline(entry: Entry) -> str:
+    """Questions often name who said a thing, or when. The day is left out: it would match any number."""
+    return f"{entry.speaker or ''} {_MONTHS[entry.time.month - 1]} {entry.time.year}"
 
 
 def _words(text: str) -> str:

@@ -47,7 +47,7 @@ def test_eviction_neither_goes_back_nor_takes_future_messages(record):
     record.evict(first.id + 100, "one")
     second = record.add_message("user", "second")
     record.evict(0, "two")
-    assert (record.queue(), record.summary) == ([second], "two")
+    assert (record.queue(), record.summary, record.evicted_through) == ([second], "two", first.id)
 
 
 def test_only_what_was_said_or_noted_is_searchable(record):

@@ -90,6 +90,16 @@ def test_a_hit_says_where_it_came_from(memory):
     assert len(memory.search("oboe")) == 2
 
 
+def test_a_query_can_name_the_speaker_or_the_month(memory):
+    said = [("Ana", 5), ("Ana", 6), ("Rui", 5), ("Rui", 6)]
+    for name, month in said:
+        memory.record.add_message("user", "I went hiking", name=name, time=datetime(2026, month, 1))
+    best = [
+        memory.search(f"{name} hiking in {month}")[0] for name in ("Ana", "Rui") for month in ("May", "June")
+    ]
+    assert [(hit.speaker, hit.time.month) for hit in best] == said
+
+
 def test_the_end_of_a_long_paste_is_found_verbatim(memory):
     paste = "".join(f"Line {n} of the log:  nothing happened.\r\n" for n in range(700))
     paste += "The  spare KEY is under the blue flowerpot."
