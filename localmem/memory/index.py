@@ -108,15 +108,16 @@ class Index:
         return table
 
     def _append(self, table: PassageTable, through: int) -> None:
+        total = through - self._last[0]
         # Shown only on a terminal, and only once the wait is long enough to notice.
-        with tqdm(total=through - self._last[0], bar_format=_BAR, delay=2, leave=False, disable=None) as bar:
+        with tqdm(total=total, bar_format=_BAR, delay=2, leave=False, disable=None) as bar:
             while self._last[0] < through and (passages := self._next_batch()):
                 newest, vectors = passages[-1][0], []
                 share = (min(newest.position, through) - self._last[0]) / len(passages)
                 for start in range(0, len(passages), _EMBEDDED_AT_ONCE):
                     texts = [text for _, _, text in passages[start : start + _EMBEDDED_AT_ONCE]]
                     vectors.append(self._embedder.embed_passages(texts))
-                    bar.update(min(share * len(texts), bar.total - bar.n))
+                    bar.update(min(share * len(texts), total - bar.n))
                 table.append(passages, np.concatenate(vectors))
                 self._last = newest.position, newest.stamp
 
