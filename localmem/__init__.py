@@ -8,9 +8,9 @@ from localmem.errors import LocalmemError
 if TYPE_CHECKING:
     from localmem.agent.agent import Agent
     from localmem.grammar import SchemaError, schema_to_gbnf
+    from localmem.inference.choices import Choices
     from localmem.inference.generation import InvalidOutput
     from localmem.inference.model import Model, PromptTooLong
-    from localmem.inference.tools import Choices
 
 __all__ = [
     "Agent",
@@ -26,7 +26,7 @@ __all__ = [
 # Imported on first use, so that a command which needs no model does not wait for llama.cpp.
 _MODULES = {
     "Agent": "agent.agent",
-    "Choices": "inference.tools",
+    "Choices": "inference.choices",
     "InvalidOutput": "inference.generation",
     "Model": "inference.model",
     "PromptTooLong": "inference.model",

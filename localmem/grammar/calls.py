@@ -9,6 +9,8 @@ from typing import Any
 from localmem.grammar.prose import START, prose
 from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
 
+# How other families' calls show, which a model may have learnt as well.
+_FOREIGN_MARKS = ("<tool_call>", "[TOOL_CALLS]", "<function=", '"arguments":')
 _BARE_CALLS = ('{"name"', '[{"name"')
 
 
@@ -81,7 +83,7 @@ def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: b
         return Sequence((Choice((Literal(syntax.opening), Literal(" " + syntax.opening))), calls))
     closing_tags = re.findall(r"</\w+>", syntax.after_arguments + syntax.end)
     argument_key = syntax.before_arguments.removeprefix('", ').strip()
-    phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, '"arguments":'])
+    phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, *_FOREIGN_MARKS])
     phrases |= dict.fromkeys(START + bare for bare in _BARE_CALLS)
     return prose(phrases | {syntax.tag or START + syntax.opening: calls})
 

@@ -28,7 +28,7 @@ class Decoder:
         """Fill `output` with at most `limit` tokens, yielding after each forward pass."""
         limit = min(limit, self.engine.window - len(prompt))
         if limit > 0:
-            self._read(prompt)
+            self.read(prompt)
         going = True
         while going:
             started = time.perf_counter()
@@ -59,7 +59,7 @@ class Decoder:
                 break
         return True
 
-    def _read(self, prompt: list[int]) -> None:
+    def read(self, prompt: list[int]) -> None:
         started = time.perf_counter()
         # The last token is left for the first pass, which needs its logits.
         self.usage.cached_tokens += self.engine.read(prompt[:-1])

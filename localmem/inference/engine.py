@@ -70,11 +70,11 @@ class Engine:
 
     def close(self) -> None:
         with self._lock:
+            self.vocabulary.close()
             self._free()
 
     def check_open(self) -> None:
-        if not self._free.alive:
-            raise LocalmemError("The model has been closed. Load it again.")
+        self.vocabulary.check_open()
 
     def _advance(self, tokens: list[int], outputs: int) -> int:
         self.check_open()

@@ -14,6 +14,7 @@ from localmem.inference.forms import Form, Result, ThoughtForm
 from localmem.inference.guesses import Guesser
 from localmem.inference.output import Output
 from localmem.inference.sampler import Sampler
+from localmem.inference.thinking import Thinking
 from localmem.inference.usage import Usage
 from localmem.models.catalogue import Sampling
 
@@ -34,9 +35,17 @@ class Generation:
         self._drafts = drafts
         self._usage = usage
 
-    def think(self, prompt: list[int], end: str, limit: int) -> tuple[str, list[int]]:
-        """Run the thinking phase that `prompt` opens. Returns the thought, and the prompt with it closed."""
-        vocabulary = self._engine.vocabulary
+    def think(self, prompt: list[int], thinking: Thinking, limit: int) -> tuple[str, list[int]]:
+        """Run the thinking phase, if the prompt or the model begins one.
+
+        Returns the thought, and the prompt with it closed.
+        """
+        vocabulary, end = self._engine.vocabulary, thinking.end
+        if thinking.start:
+            start = vocabulary.encode_more(thinking.start)
+            if not self._would_write(prompt, start):
+                return "", prompt
+            prompt = prompt + start
         room = self._engine.window - len(prompt) - len(vocabulary.encode_more(end + "\n\n"))
         form = ThoughtForm(end)
         output, decoding = self._start(prompt, form, min(limit, room // 2))
@@ -49,21 +58,34 @@ class Generation:
     def answer(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
         said = ""
         for temperature in (*_RETRY_TEMPERATURES, None):
-            result = yield from self._attempt(prompt, form, limit)
+            result, problem = yield from self._attempt(prompt, form, limit)
             result.text = said + result.text
-            problem = form.violation(result)
+            # An empty list of calls is a way to decline them, and is followed by a reply in text.
             retry = form.retry(result) if problem or not (result.text or result.calls) else form
             if not problem and (retry is form or result.truncated):
                 return result
             if problem and temperature:
                 self._sampler.loosen(temperature)
+                self._usage.resamples += 1
             form, said = retry, result.text if result.calls else ""
         raise InvalidOutput(
             f"The model broke the schema in {len(_RETRY_TEMPERATURES) + 1} attempts ({problem}). "
             "Raise max_tokens, describe the rule in the schema, or use a stronger model."
         )
 
-    def _attempt(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
+    def _would_write(self, prompt: list[int], tokens: list[int]) -> bool:
+        if len(prompt + tokens) >= self._engine.window:
+            return False
+        Decoder(self._engine, self._sampler, None, self._usage).read(prompt)
+        return all(
+            self._engine.predict(prompt + tokens[:index], 1).argmax() == token
+            for index, token in enumerate(tokens)
+        )
+
+    def _attempt(
+        self, prompt: list[int], form: Form, limit: int
+    ) -> Generator[str, None, tuple[Result, str | None]]:
+        """A result, and how it breaks the schema if it does."""
         output, decoding = self._start(prompt, form, limit)
         sent = 0
         for _ in decoding:
@@ -72,11 +94,17 @@ class Generation:
                 yield text[sent:]
                 sent = len(text)
         reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
-        result = form.read(reply)
+        try:
+            result = form.read(reply)
+        except (RecursionError, ValueError):
+            raise InvalidOutput(
+                "The model wrote a value too deep, or a number too long, to read. Bound it in the schema."
+            ) from None
         result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self._usage)
-        if len(result.text) > sent and (result.calls or not form.violation(result)):
+        problem = form.violation(result)
+        if len(result.text) > sent and (result.calls or not problem):
             yield result.text[sent:]
-        return result
+        return result, problem
 
     def _start(self, prompt: list[int], form: Form, limit: int) -> tuple[Output, Generator[None, None, None]]:
         vocabulary = self._engine.vocabulary

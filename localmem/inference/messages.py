@@ -9,6 +9,7 @@ from localmem.errors import LocalmemError, suggest
 from localmem.grammar.calls import Call
 
 _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant", "tool": "tool"}
+_KEYS = {"role", "name", "tool_calls", "tool_call_id", "refusal", "annotations"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def read_messages(messages: Messages) -> list[Turn]:
     if isinstance(messages, str):
         return [Turn("user", messages)]
     turns: list[Turn] = []
-    call_order: dict[object, int] = {}
+    call_order: dict[str, int] = {}
     result_order: list[int] = []
     for index, message in enumerate(messages if isinstance(messages, Iterable) else ()):
         if isinstance(message, Turn):
@@ -40,11 +41,11 @@ def read_messages(messages: Messages) -> list[Turn]:
             ) from error
         if turn.role == "tool":
             # Most templates pair results with calls by position alone.
-            order = call_order.get(message.get("tool_call_id"), len(call_order))
+            order = call_order.get(str(message.get("tool_call_id")), len(call_order))
             turns.insert(len(turns) - sum(earlier > order for earlier in result_order), turn)
             result_order.append(order)
         else:
-            call_order = {call.get("id"): n for n, call in enumerate(message.get("tool_calls") or ())}
+            call_order = {str(call.get("id")): n for n, call in enumerate(message.get("tool_calls") or ())}
             result_order = []
             turns.append(turn)
     if not turns:
@@ -55,15 +56,19 @@ def read_messages(messages: Messages) -> list[Turn]:
 def _read_message(message: Mapping[str, Any]) -> Turn:
     if not isinstance(message, Mapping):
         raise TypeError("it is not a mapping")
-    if message["role"] not in _ROLES:
-        raise LocalmemError(f"There is no role {message['role']!r}. {suggest(str(message['role']), _ROLES)}")
+    if (role := message["role"]) not in _ROLES:
+        raise LocalmemError(f"There is no role {role!r:.60}. {suggest(str(role)[:60], _ROLES)}")
+    if unknown := message.keys() - _KEYS if "content" not in message else ():
+        raise TypeError(f"it has {min(map(str, unknown))!r:.60} but no 'content'")
     content = "" if message.get("content") is None else message["content"]
     if not isinstance(content, str):
         if not isinstance(content, list) or any(part["type"] != "text" for part in content):
             raise TypeError("its content is not text")
         content = "\n".join(part["text"] for part in content)
+    if not isinstance(message.get("tool_calls") or [], list | tuple):
+        raise TypeError("its tool_calls are not a list")
     calls = tuple(_read_call(call["function"]) for call in message.get("tool_calls") or ())
-    return Turn(_ROLES[message["role"]], content, calls)
+    return Turn(_ROLES[role], content, calls)
 
 
 def _read_call(function: Mapping[str, Any]) -> Call:

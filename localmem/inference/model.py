@@ -31,20 +31,28 @@ class Model:
         self.engine = Engine(self.path, spec)
         self.window = self.engine.window
         vocabulary = self.engine.vocabulary
-        template = ChatTemplate(self.engine.template, *map(vocabulary.text, (vocabulary.bos, vocabulary.eos)))
-        identity = f"{self.engine.metadata('general.name')} {self.path.name} {self.engine.template}"
-        self.prompter = Prompter(template, vocabulary.escape, identity, spec.call_format)
+        identity = f"{self.engine.metadata('general.name')} {self.path.name}"
+        try:
+            template = ChatTemplate(
+                self.engine.template, *map(vocabulary.text, (vocabulary.bos, vocabulary.eos))
+            )
+            self.prompter = Prompter(template, vocabulary.escape, identity, spec.call_format)
+        except LocalmemError:
+            self.close()
+            raise
 
     @classmethod
     def load(cls, name: str | Path | None = None, **settings: Any) -> Self:
         """Load a catalogue name, a .gguf file or hf.co/user/repo[:quant]. `settings` are keys of models.toml."""
+        if not isinstance(name, str | Path | None):
+            raise LocalmemError(f"{name!r:.60} names no model. Give a name or a path.")
         return cls(with_settings(find_model(name), settings))
 
     def call(
         self,
         messages: Messages,
         tools: Iterable[ToolLike] | None = None,
-        tool_choice: ToolChoice = "auto",
+        tool_choice: ToolChoice | None = "auto",
         **options: Any,
     ) -> Result:
         """The model's answer, whole. `options` are those of `stream`."""
@@ -56,7 +64,7 @@ class Model:
         self,
         messages: Messages,
         tools: Iterable[ToolLike] | None = None,
-        tool_choice: ToolChoice = "auto",
+        tool_choice: ToolChoice | None = "auto",
         *,
         schema: object = None,
         parallel_calls: bool = True,
@@ -70,9 +78,10 @@ class Model:
         `sampling` (temperature, top_k, top_p, min_p) overrides the model's entry in models.toml.
         """
         turns, offered = read_messages(messages), read_tools(tools)
+        tool_choice = "auto" if tool_choice is None else tool_choice
         form: Form = FREE_TEXT
         if schema is not None:
-            if offered:
+            if offered or tool_choice not in ("auto", "none"):
                 raise LocalmemError("Both tools and a schema were given. Pass one or the other.")
             form = ValueForm(compile_cached(schema, closed=False), schema)
             request = f"Answer with JSON that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
@@ -99,6 +108,8 @@ class Model:
             raise LocalmemError(f"max_tokens is {max_tokens!r}. Give a whole number of at least 1.")
         if not isinstance(seed, int | None):
             raise LocalmemError(f"seed is {seed!r}. Give a whole number.")
+        if not prompt:
+            raise LocalmemError("The prompt is empty. Give some text.")
         if len(prompt) >= self.window:
             raise self._too_long(f"{len(prompt)} tokens")
         given = {key: value for key, value in sampling.items() if value is not None}
@@ -107,18 +118,23 @@ class Model:
             self.engine, spec.sampling, seed, drafts and self.engine.can_rewind, usage or Usage()
         )
         thought, length = "", len(prompt)
-        if self.prompter.thought_end:
-            thought, prompt = generation.think(prompt, self.prompter.thought_end, max_tokens // 2)
+        if self.prompter.thinking:
+            thought, prompt = generation.think(prompt, self.prompter.thinking, max_tokens // 2)
         result = yield from generation.answer(prompt, form, max(1, max_tokens - (len(prompt) - length)))
         return replace(result, thought=thought)
 
     def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = (), *, brief: bool = False) -> list[int]:
         """The exact prompt for a conversation."""
         self.engine.check_open()
-        size = sum(len(turn.text) for turn in turns)
-        if size > self.window * self.engine.vocabulary.longest_piece:
-            raise self._too_long(f"{size} characters")
-        return self.engine.vocabulary.encode(self.prompter.render(turns, tools, brief=brief))
+        self._check_size(sum(len(turn.text) for turn in turns) + sum(len(tool.description) for tool in tools))
+        try:
+            prompt = self.prompter.render(turns, tools, brief=brief)
+        except RecursionError:
+            raise LocalmemError(
+                "A tool's schema or a call's arguments nest too deeply. Flatten them."
+            ) from None
+        self._check_size(len(prompt))
+        return self.engine.vocabulary.encode(prompt)
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()
@@ -132,6 +148,11 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _check_size(self, characters: int) -> None:
+        """Refuse what cannot fit, without the cost of tokenising it."""
+        if characters > self.window * self.engine.vocabulary.longest_piece:
+            raise self._too_long(f"{characters} characters")
 
     def _too_long(self, size: str) -> PromptTooLong:
         return PromptTooLong(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from localmem.inference.vocabulary import Vocabulary
 
-_ENDS_IN_STRING = re.compile(r'(?:[^"]++|"(?:[^"\\]++|\\.)*+")*+"', re.S)
+_ENDS_IN_STRING = re.compile(r'(?:[^"\\]++|\\.|"(?:[^"\\]++|\\.)*+")*+"', re.S)
 _LOOP_MIN_TOKENS = 64
 _LOOP_MIN_REPEATS = 4
 _LOOP_MAX_PERIOD = 64

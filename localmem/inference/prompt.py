@@ -7,16 +7,16 @@ from contextlib import suppress
 from itertools import count, groupby
 from typing import Any
 
-from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.formats import FORMATS, CallFormat
 from localmem.inference.messages import Turn
-from localmem.inference.template import ChatTemplate, TemplateRefusal
+from localmem.inference.template import ChatTemplate, TemplateRefusal, unusable
+from localmem.inference.thinking import find_thinking
 from localmem.inference.tools import Tool
 
 Message = dict[str, Any]
 
-_OPEN_THOUGHT = re.compile(r"(<[\w:]*think\w*>|\[THINK\])\s*$")
+_STAND_IN = re.compile("\udc00(\\d+)\udc00")
 _PROBE_TOOL = Tool("probe", "Probes.", {"type": "object", "properties": {"x": {"type": "string"}}})
 _PROBE_CALL = Call("probe", {"x": "y"})
 
@@ -25,18 +25,17 @@ class Prompter:
     def __init__(
         self, template: ChatTemplate, escape: Callable[[str], str], identity: str, call_format: str | None
     ) -> None:
-        """`identity` is the model's name and template text, which tell families that share a template apart."""
+        """`identity` is the model's name, which tells apart families that share a template."""
         self._template = template
         self._escape = escape
         native = self._native_format()
-        named = "smollm2" if "smollm" in identity.lower() else "airoboros" * ("airoboros" in identity.lower())
-        self.format = FORMATS[call_format or native or named or "generic"]
+        self.format = FORMATS[call_format or native or _likely_format(identity, template.source)]
         self._is_native = self.format.name == native
-        asking = self._lay_out([Turn("user", "Hi")], ())
-        opened = _OPEN_THOUGHT.search(asking)
-        # The tag that ends the thinking phase, if the template opens one.
-        self.thought_end = opened.group(1)[0] + "/" + opened.group(1)[1:] if opened else ""
-        self._answer_start = "" if opened else self._find_answer_start(asking)
+        asking = self._lay_out([Turn("user", "QUESTION")], ())
+        request = asking.rpartition("QUESTION")[2]
+        thinking = find_thinking(template.source, request)
+        self._answer_start = "" if thinking and not thinking.start else self._find_answer_start(asking)
+        self.thinking = None if self._answer_start else thinking
 
     def render(self, turns: Sequence[Turn], tools: Sequence[Tool], *, brief: bool = False) -> str:
         return self._lay_out(turns, tools, brief) + self._answer_start
@@ -46,16 +45,26 @@ class Prompter:
         shown = [self._escape_value(tool.describe()) for tool in tools]
         must_show = [turn.text.strip() for turn in turns] + [tool["function"]["name"] for tool in shown]
         must_show += [call.name for turn in turns for call in turn.calls]
-        cause = "it leaves out part of the conversation"
         for messages, native_tools in self._layouts(turns, shown, brief):
-            try:
+            with suppress(TemplateRefusal):
                 prompt = self._template.render(messages, native_tools)
-            except TemplateRefusal as refusal:
-                cause = str(refusal)
-                continue
-            if all(text in prompt or _quoted(text) in prompt for text in must_show):
-                return prompt
-        raise LocalmemError(f"The model's chat template fails ({cause}). Set `chat_template` in models.toml.")
+                if _shows_all(prompt, must_show):
+                    return prompt
+        return self._lay_out_unseen(messages)
+
+    def _lay_out_unseen(self, messages: list[Message]) -> str:
+        """For a template that edits some text, such as all before a `</think>`: it is given stand-ins."""
+        stand_ins = [
+            {"role": message["role"], "content": f"\udc00{number}\udc00", "reasoning_content": ""}
+            for number, message in enumerate(messages)
+        ]
+        try:
+            prompt = self._template.render(stand_ins)
+        except TemplateRefusal as refusal:
+            raise unusable(refusal) from None
+        if set(_STAND_IN.findall(prompt)) != set(map(str, range(len(messages)))):
+            raise unusable("it leaves out part of the conversation")
+        return _STAND_IN.sub(lambda found: messages[int(found[1])]["content"], prompt)
 
     def _layouts(
         self, turns: list[Turn], tools: list[Any], brief: bool
@@ -85,7 +94,7 @@ class Prompter:
 
     def _find_answer_start(self, asking: str) -> str:
         """Markup that the template puts between the request for an answer and the answer, such as a channel."""
-        messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "ANSWER"}]
+        messages = [{"role": "user", "content": "QUESTION"}, {"role": "assistant", "content": "ANSWER"}]
         with suppress(TemplateRefusal):
             answered = self._template.render(messages, ask=False)
             if answered.startswith(asking) and "ANSWER" in answered:
@@ -103,6 +112,16 @@ class Prompter:
         if isinstance(value, list | tuple):
             return [self._escape_value(item) for item in value]
         return self._escape(value) if isinstance(value, str) else value
+
+
+def _likely_format(identity: str, template: str) -> str:
+    """For a template that does not write calls in a way that we know."""
+    if "airoboros" in identity.lower():
+        return "airoboros"
+    # A model that knows the tag writes it more readily than any other, whatever it was taught to put inside.
+    if "<tool_call>" in template or "<tools>" in template or "smollm3" in identity.lower():
+        return "hermes"
+    return "smollm2" if "smollm" in f"{identity} {template}".lower() else "generic"
 
 
 def _structured(turns: list[Turn]) -> list[Message]:
@@ -143,5 +162,12 @@ def _as_text(turn: Turn, call_format: CallFormat) -> str:
     return turn.text + (call_format.syntax.write(turn.calls) if turn.calls else "")
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+def _shows_all(prompt: str, texts: list[str]) -> bool:
+    position = 0
+    for text in texts:
+        # Most come in order, so that the search is seldom from the start.
+        found = prompt.find(text, position)
+        if found < 0 and text not in prompt and json.dumps(text, ensure_ascii=False)[1:-1] not in prompt:
+            return False
+        position = max(found, position)
+    return True

@@ -13,6 +13,7 @@ from localmem.models.catalogue import Sampling
 Admits = Callable[[Tokens], NDArray[np.bool_]]
 
 _SHORTLIST = 256
+_DRAWS = 32
 
 
 class Sampler:
@@ -27,16 +28,26 @@ class Sampler:
 
     def choose(self, logits: Logits, admits: Admits) -> int | None:
         """The next token, or None if the vocabulary has none that the grammar admits."""
+        sampling = self._sampling
+        if not np.isfinite(logits.max()):  # as from damaged weights
+            logits = np.nan_to_num(logits, posinf=1e30, neginf=-1e30)
+        if sampling.temperature and (sampling.top_k, sampling.top_p, sampling.min_p) == (0, 1, 0):
+            # With no cut-off, the first admitted of independent draws is a draw from the admitted.
+            draws = self._draw(logits, _DRAWS)
+            if (admitted := admits(draws)).any():
+                return int(draws[admitted.argmax()])
         tokens = self._contenders(logits, admits)
         if len(tokens) <= 1:
             return int(tokens[0]) if len(tokens) else None
-        scores = np.nan_to_num(logits[tokens]).astype(np.float64)
-        scores -= scores.max()
-        shares = np.exp(scores) / np.exp(scores).sum()
-        # As in llama.cpp, the cut-offs see the model's own probabilities, and the temperature comes last.
-        scores = scores[: np.searchsorted(np.cumsum(shares), self._sampling.top_p) + 1]
-        noise = self._random.gumbel(size=len(scores))
-        return int(tokens[np.argmax(scores + self._sampling.temperature * noise)])
+        if sampling.top_p < 1:
+            # As in llama.cpp, the cut-offs see the model's own probabilities, and the temperature comes last.
+            shares = _running_total(logits[tokens], 1)
+            tokens = tokens[: np.searchsorted(shares, sampling.top_p * shares[-1]) + 1]
+        return int(tokens[self._draw(logits[tokens], 1)[0]])
+
+    def _draw(self, logits: Logits, count: int) -> Tokens:
+        shares = _running_total(logits, self._sampling.temperature)
+        return np.searchsorted(shares[:-1], self._random.random(count) * shares[-1], side="right")
 
     def _contenders(self, logits: Logits, admits: Admits) -> Tokens:
         """The admitted tokens that pass top-k and min-p, best first."""
@@ -49,9 +60,15 @@ class Sampler:
             if len(admitted):
                 floor = logits[admitted[0]] - margin
                 admitted = admitted[~(logits[admitted] < floor)]
-                if len(admitted) == wanted or logits[tokens].min() < floor:
+                if len(admitted) == wanted or len(tokens) == len(logits) or logits[tokens].min() < floor:
                     break
         return admitted
+
+
+def _running_total(logits: Logits, temperature: float) -> NDArray[np.float64]:
+    """Of the tokens' probabilities, up to a factor."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.exp((logits - logits.max()) / max(temperature, 1e-6)).astype(np.float64).cumsum()
 
 
 def _shortlists(logits: Logits, *, greedy: bool) -> Iterator[Tokens]:

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import jinja2
 from jinja2.ext import Extension
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from localmem.errors import LocalmemError
+from localmem.inference.sandbox import Runaway, Sandbox, run
 
 # For files from before templates were stored in them, most of which descend from Llama 2.
 LLAMA_2 = (
@@ -30,7 +30,7 @@ class TemplateRefusal(Exception):
 class ChatTemplate:
     def __init__(self, source: str, bos: str, eos: str) -> None:
         # The settings and helpers are those that transformers gives a template.
-        environment = ImmutableSandboxedEnvironment(
+        environment = Sandbox(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _Generation]
         )
         environment.filters["tojson"] = _to_json
@@ -40,28 +40,30 @@ class ChatTemplate:
             raise_exception=_refuse,
             strftime_now=lambda layout: datetime.now().strftime(layout),
         )
+        self.source = source or LLAMA_2
         try:
-            self._template = environment.from_string(source or LLAMA_2)
-        except jinja2.TemplateError as error:
-            raise LocalmemError(
-                f"The model's chat template is broken ({error}). Set `chat_template` in models.toml."
-            ) from error
+            self._template = environment.load(self.source)
+        except (jinja2.TemplateError, RecursionError, SyntaxError, ValueError) as error:
+            raise unusable(error) from error
 
     def render(
         self, messages: list[dict[str, Any]], tools: list[Any] | None = None, *, ask: bool = True
     ) -> str:
-        extras = {"tools": tools} if tools else {}
         today = datetime.now().strftime("%d %b %Y")
+        variables = {"messages": messages, "add_generation_prompt": ask, "enable_thinking": False}
+        # Templates name the date in various ways, and FireFunction's fails without `functions`.
+        variables |= {"date_string": today, "datetime": today, "functions": ""}
         try:
-            return self._template.render(
-                messages=messages,
-                add_generation_prompt=ask,
-                enable_thinking=False,
-                date_string=today,
-                **extras,
-            )
+            return run(self._template, variables | ({"tools": tools} if tools else {}))
+        except Runaway as error:
+            raise unusable(error) from None
         except Exception as error:  # a template is a stranger's program, and can fail in any way
-            raise TemplateRefusal(" ".join(str(error).split())) from error
+            raise TemplateRefusal(error) from error
+
+
+def unusable(cause: object) -> LocalmemError:
+    cause = " ".join(str(cause).split())[:200]
+    return LocalmemError(f"The model's chat template fails ({cause}). Set `chat_template` in models.toml.")
 
 
 class _Generation(Extension):
@@ -75,7 +77,8 @@ class _Generation(Extension):
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+    """Never escapes letters, even on request: a model that reads \\u00fc writes it too."""
+    return json.dumps(value, ensure_ascii=False, **options)
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -4,24 +4,18 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Annotated, Any, get_origin, get_type_hints
+from functools import lru_cache, partial
+from typing import Any
 
 from localmem.errors import LocalmemError
 from localmem.grammar import CompiledSchema, SchemaError, Unsatisfiable, compile_schema
+from localmem.inference.choices import unmarked
 
 Schema = dict[str, Any]
 
 MAX_TOOLS = 1000
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")  # OpenAI, Anthropic, MCP
 _OTHER_KEYS = {"name", "description", "type", "title", "strict"}
-
-
-@dataclass(frozen=True)
-class Choices:
-    """Marks a parameter whose values are listed anew before each step: `Annotated[str, Choices(rooms)]`."""
-
-    options: Callable[[], Iterable[object]]
 
 
 @dataclass(frozen=True)
@@ -54,19 +48,25 @@ class Tool:
         except SchemaError as error:
             if self.narrow and isinstance(error, Unsatisfiable):
                 return None
-            error.args = (f"Tool {self.name!r}: {error}",)
-            raise
+            raise _blaming(self.name, error) from None
 
 
 ToolLike = Tool | Mapping[str, Any] | Callable[..., object]
 
 
 def compile_cached(schema: object, *, closed: bool) -> CompiledSchema:
+    return _compile_text(_as_json(schema), closed)
+
+
+def _blaming(name: str, error: SchemaError) -> SchemaError:
+    return type(error)(f"in the tool {name!r}, {error.problem}", error.pointer)
+
+
+def _as_json(schema: object) -> str:
     try:
-        text = json.dumps(schema, allow_nan=False)
+        return json.dumps(schema, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
-        raise SchemaError(f"The schema is not JSON ({error}). Use only JSON's types in it.") from error
-    return _compile_text(text, closed)
+        raise SchemaError(f"it is not JSON ({error}). Use only JSON's types in it.") from error
 
 
 @lru_cache(maxsize=256)
@@ -101,6 +101,12 @@ def _from_definition(given: object, index: int) -> Tool:
     if not schemas and (unknown := [key for key in definition if key not in {*_OTHER_KEYS, *_SCHEMA_KEYS}]):
         raise LocalmemError(f"Tool {name!r} has {unknown[0]!r} but no 'parameters'. Put its schema there.")
     parameters = schemas[0] if schemas else {"type": "object", "properties": {}}
+    try:
+        _as_json(parameters)  # it goes into the prompt even when the tool cannot be called
+        if not isinstance(parameters, dict):
+            raise SchemaError('the parameters must be a schema with "type": "object".')
+    except SchemaError as error:
+        raise _blaming(name, error) from None
     return Tool(name, str(definition.get("description") or ""), parameters)
 
 
@@ -114,33 +120,14 @@ def _from_function(function: Callable[..., object]) -> Tool:
 
     name = getattr(function, "__name__", "")
     if not (inspect.isroutine(function) and name.isidentifier()) or inspect.iscoroutinefunction(function):
-        raise LocalmemError(f"{function!r} cannot be a tool. Pass a plain function, defined with `def`.")
+        raise LocalmemError(f"{function!r:.80} cannot be a tool. Pass a plain function, defined with `def`.")
     try:
-        parameters = pydantic.TypeAdapter(function).json_schema(schema_generator=WithoutTitles)
-        hints = get_type_hints(function, include_extras=True)
-    except (pydantic.PydanticUserError, NameError) as error:
+        marked = pydantic.TypeAdapter(function).json_schema(schema_generator=WithoutTitles)
+    except (pydantic.PydanticUserError, NameError, ValueError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
-        raise SchemaError(f"Tool {name!r}: {cause}. Annotate it with types that JSON can hold.") from error
-    choices = {
-        parameter: note
-        for parameter, hint in hints.items()
-        if get_origin(hint) is Annotated
-        for note in hint.__metadata__
-        if isinstance(note, Choices)
-    }
-
-    def narrow() -> Schema:
-        narrowed = {key: _among(parameters["properties"][key], choices[key]) for key in choices}
-        return parameters | {"properties": parameters["properties"] | narrowed}
-
-    description = inspect.getdoc(function) or ""
-    return Tool(name, description, parameters, narrow if choices else None, pydantic.validate_call(function))
-
-
-def _among(schema: Schema, choices: Choices) -> Schema | bool:
-    options = list(choices.options())
-    if schema.get("type") == "array":
-        return schema | {
-            "items": {"allOf": [schema.get("items", {}), {"enum": options}]} if options else False
-        }
-    return {"allOf": [schema, {"enum": options}]} if options else False
+        raise LocalmemError(f"Tool {name!r}: {cause}. Annotate it with types that JSON can hold.") from error
+    if marked.get("type") == "array":
+        raise LocalmemError(f"Tool {name!r} takes arguments by position only. Give each a name.")
+    parameters = unmarked(marked, narrow=False)
+    narrow = partial(unmarked, marked, narrow=True) if parameters != marked else None
+    return Tool(name, inspect.getdoc(function) or "", parameters, narrow, pydantic.validate_call(function))

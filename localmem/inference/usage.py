@@ -11,3 +11,4 @@ class Usage:
     prompt_seconds: float = 0.0
     completion_seconds: float = 0.0
     passes: int = 0  # forward passes that the completion took
+    resamples: int = 0  # answers thrown away because they broke the schema

@@ -1,8 +1,11 @@
 """Text to tokens and back, keeping users' text apart from the model's control tokens."""
 
+import codecs
 import ctypes
 import re
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -13,13 +16,18 @@ from localmem.native import llama
 _BREAK = "\ud800"
 _CONTROL = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
 _TAG = re.compile(r"[<\[].+[>\]]")
+# Some tokenizers find words with C++'s std::regex, which overflows the stack on a very long one.
+_LONGEST_RUN = 500
+_LONG_RUNS = [re.compile(f"(?<!{kind}){kind}{{{_LONGEST_RUN + 1},}}") for kind in (r"\s", "[^ \n\ud800]")]
 
 
 class Vocabulary:
     def __init__(self, model: llama.llama_model_p, template: str) -> None:
         handle = llama.llama_model_get_vocab(model)
         assert handle is not None
-        self.handle = handle
+        self._handle = handle
+        self._lock = threading.Lock()
+        self._is_open = True
         self.size: int = llama.llama_vocab_n_tokens(handle)
         self.pieces = self._read_pieces()
         self.longest_piece = max(map(len, self.pieces))
@@ -42,16 +50,28 @@ class Vocabulary:
         # llama.cpp's grammar reads a piece only as far as a NUL, and matches markup as its printed text.
         self.is_text = np.array([bool(piece) and b"\0" not in piece for piece in self.pieces])
         self.is_text[[*self.markup, *self.endings]] = False
-        self.is_fragment = np.array(
-            [piece.decode(errors="ignore").encode() != piece for piece in self.pieces]
-        )
+        self.is_fragment = np.array([not _is_utf8(piece) for piece in self.pieces])
+        # Pieces that are no start of UTF-8 text. The grammar engine takes overlong encodings for characters.
+        self.is_stray = self.is_fragment.copy()
+        self.is_stray[self.is_fragment] = [
+            unfinished(self.pieces[token]) is None for token in np.flatnonzero(self.is_fragment)
+        ]
+        # The first two bytes of each piece, as an index into a square table.
+        starts = np.array([piece[:2] for piece in self.pieces], "S2").view(np.uint8).reshape(-1, 2)
+        self.starts = np.where(self.is_text, starts[:, 0].astype(np.intp) * 256 + starts[:, 1], 0)
+        self.start_counts = np.bincount(self.starts >> 8, minlength=256)
         self.byte_tokens = {p[0]: t for t, p in enumerate(self.pieces) if len(p) == 1 and self.is_text[t]}
         # Offering these to a grammar shows what it admits next: each byte alone, and last an ending.
         self.probes = np.array([*self.byte_tokens.values(), min(self.endings)])
         self.probe_bytes = np.array(list(self.byte_tokens), np.uint8)
 
         specials = {self.text(token) for token in (*self.markup, *self.endings)} - {""}
-        self._special_start = re.compile(f"(?={'|'.join(map(re.escape, sorted(specials))) or '(?!)'}).", re.S)
+        firsts = re.escape("".join({special[0] for special in specials})) or _BREAK
+        whole = "|".join(map(re.escape, sorted(specials)))
+        self._special_start = re.compile(f"(?=[{firsts}])(?={whole}).", re.S)
+        self._unfinished_specials = tuple(
+            {text[:end] for text in specials if not text[0].isalnum() for end in range(1, len(text))}
+        )
         # SentencePiece puts a space before a text. Text that continues other text is read after a newline.
         self.adds_space = self.join(self._tokenize("a")) != b"a"
         self._lead = "\n" if self.adds_space else ""
@@ -65,7 +85,12 @@ class Vocabulary:
 
     def escape(self, text: str) -> str:
         """Make `text` safe to set into a prompt: `encode` will spell out any control token in it."""
-        return self._special_start.sub(rf"\g<0>{_BREAK}", text.encode(errors="replace").decode())
+        text = self._special_start.sub(rf"\g<0>{_BREAK}", text.encode(errors="replace").decode())
+        for run in _LONG_RUNS:
+            text = run.sub(_broken_up, text)
+        # A template may trim two texts and set them side by side.
+        body = text.rstrip()
+        return body + _BREAK + text[len(body) :] if body.endswith(self._unfinished_specials) else text
 
     def encode(self, prompt: str) -> list[int]:
         """The tokens of a whole prompt, in which whatever is not markup has been escaped."""
@@ -79,12 +104,28 @@ class Vocabulary:
         """The tokens of text that follows other text."""
         return self._tokenize(self._lead + text)[self._lead_tokens :]
 
+    @contextmanager
+    def held(self) -> Iterator[llama.llama_vocab_p]:
+        """llama.cpp's vocabulary, which no other thread can free meanwhile."""
+        with self._lock:
+            self.check_open()
+            yield self._handle
+
+    def check_open(self) -> None:
+        if not self._is_open:
+            raise LocalmemError("The model has been closed. Load it again.")
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_open = False
+
     def _tokenize(self, text: str) -> list[int]:
         data = text.encode()
         room = 2 * len(data) + 8
         while True:
             buffer = (llama.llama_token * room)()
-            count = llama.llama_tokenize(self.handle, data, len(data), buffer, room, False, True)
+            with self.held() as handle:
+                count = llama.llama_tokenize(handle, data, len(data), buffer, room, False, True)
             if count >= 0:
                 return list(buffer[:count])
             room = -count
@@ -93,7 +134,24 @@ class Vocabulary:
         pieces = []
         buffer = ctypes.create_string_buffer(64)
         for token in range(self.size):
-            while (size := llama.llama_token_to_piece(self.handle, token, buffer, len(buffer), 0, True)) < 0:
+            while (size := llama.llama_token_to_piece(self._handle, token, buffer, len(buffer), 0, True)) < 0:
                 buffer = ctypes.create_string_buffer(-size)
             pieces.append(buffer.raw[:size])
         return pieces
+
+
+def unfinished(data: bytes) -> bytes | None:
+    """The bytes at the end of `data` that only begin a character, or None if it is not UTF-8."""
+    try:
+        return data[codecs.utf_8_decode(data, "strict", False)[1] :]
+    except UnicodeDecodeError:
+        return None
+
+
+def _is_utf8(piece: bytes) -> bool:
+    return piece.isascii() or unfinished(piece) == b""
+
+
+def _broken_up(run: re.Match[str]) -> str:
+    text = run.group()
+    return _BREAK.join(text[start : start + _LONGEST_RUN] for start in range(0, len(text), _LONGEST_RUN))
