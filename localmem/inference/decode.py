@@ -12,8 +12,6 @@ from localmem.inference.output import Output
 from localmem.inference.sampler import Sampler
 from localmem.inference.usage import Usage
 
-_MAX_SETTLED_BYTES = 48
-
 
 @dataclass(frozen=True)
 class Decoder:
@@ -39,7 +37,7 @@ class Decoder:
     def _step(self, prompt: list[int], constraint: Constraint, output: Output, room: int) -> bool:
         """Every token is sampled from the model's own logits. A draft only lets one pass supply several."""
         self.engine.check_open()
-        if (rest := _settled_rest(constraint)) is not None:
+        if (rest := constraint.settled_rest()) is not None:
             output.data += rest
             output.ended = True
         if output.ended or room <= 0 or output.is_looping():
@@ -65,17 +63,3 @@ class Decoder:
         self.usage.cached_tokens += self.engine.read(prompt[:-1])
         self.usage.prompt_tokens += len(prompt)
         self.usage.prompt_seconds += time.perf_counter() - started
-
-
-def _settled_rest(constraint: Constraint) -> bytes | None:
-    """The rest of the output, if the grammar leaves the model no further choice."""
-    probe, rest = constraint.copy(), b""
-    while len(rest) <= _MAX_SETTLED_BYTES:
-        admitted, may_end = probe.next_bytes()
-        if len(admitted) + may_end != 1:
-            break
-        if may_end:
-            return rest
-        probe.accept_byte(admitted[0])
-        rest += admitted
-    return None

@@ -54,7 +54,7 @@ class Sampler:
         sampling = self._sampling
         wanted = (sampling.top_k or len(logits)) if sampling.temperature else 1
         margin = -math.log(sampling.min_p) if sampling.min_p else math.inf
-        for tokens in _shortlists(logits, greedy=wanted == 1):
+        for tokens in _shortlists(logits, wanted if margin == math.inf else min(wanted, _SHORTLIST)):
             admitted = tokens[admits(tokens)]
             admitted = admitted[np.argsort(-logits[admitted], kind="stable")][:wanted]
             if len(admitted):
@@ -71,9 +71,10 @@ def _running_total(logits: Logits, temperature: float) -> NDArray[np.float64]:
         return np.exp((logits - logits.max()) / max(temperature, 1e-6)).astype(np.float64).cumsum()
 
 
-def _shortlists(logits: Logits, *, greedy: bool) -> Iterator[Tokens]:
-    if greedy:
+def _shortlists(logits: Logits, least: int) -> Iterator[Tokens]:
+    """Ever more of the best tokens, from no fewer than `least`."""
+    if least == 1:
         yield np.argmax(logits, keepdims=True)
-    if len(logits) > _SHORTLIST:
+    if least <= _SHORTLIST < len(logits):
         yield np.argpartition(logits, -_SHORTLIST)[-_SHORTLIST:]
     yield np.arange(len(logits))
