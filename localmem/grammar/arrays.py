@@ -59,7 +59,7 @@ def _counted(shape: Arrays, builder: Builder) -> Node:
             yield _CLOSE, None
         if shape.most is not None and index >= shape.most:
             return
-        outcomes = []
+        outcomes: list[list[tuple[Term, int]]] = []
         for tally, count in zip(tallies, shape.contains, strict=True):
             if index < count.start or (count.most is None and tally >= count.least):
                 outcomes.append([((), tally)])

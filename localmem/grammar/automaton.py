@@ -140,7 +140,7 @@ def _reduced(classes: list[Ranges], rows: list[dict[int, int]], accepting: set[i
     live = leading_to(accepting, (set(row.values()) for row in rows))
     kept = {state: {c: t for c, t in rows[state].items() if t in live} for state in sorted(live)}
     for _ in range(4):
-        same, seen = {}, dict[Hashable, int]()
+        same, seen = dict[int, int](), dict[Hashable, int]()
         for state in reversed(kept):
             signature = (state in accepting, *((c, same.get(t, t)) for c, t in kept[state].items()))
             same[state] = seen.setdefault(signature, state) if state else 0

@@ -15,8 +15,8 @@ from localmem.grammar.strings import STRING, automaton_string, free_string, lite
 from localmem.grammar.tree import NEVER, Literal, Node, Rule, choice, optional, repeat, rule, sequence
 
 # What an object may spend on admitting its keys in any order: 64 states is six keys.
-_ARGUMENT_STATES = 64
-_OBJECT_STATES = 16
+_ROOT_STATES = 64
+_NESTED_STATES = 16
 _MOST_TERMS = 30_000
 _MOST_ENTRIES = 300_000
 # Patterns cost time to build even when they fail to fit, so one schema gets this many states in all.
@@ -62,7 +62,7 @@ class Builder:
                 shape.closed(root=True) for shape in self.solver.shapes(term) if isinstance(shape, Objects)
             ]
             self.unenforced.update(keyword for shape in shapes for keyword in shape.loose)
-            node = objects([s for s in shapes if not self.solver.is_impossible(s)], self, _ARGUMENT_STATES)
+            node = objects([s for s in shapes if not self.solver.is_impossible(s)], self, _ROOT_STATES)
         else:
             node = self.value(term)
         while self._postponed:
@@ -115,10 +115,14 @@ class Builder:
             return self._unions[others]
         if self._closed:
             records = [shape.closed(root=False) for shape in records]
-        node = (
-            _OBJECT if Objects() in records else objects(records, self, 2 if self._closed else _OBJECT_STATES)
-        )
+        node = _OBJECT if Objects() in records else objects(records, self, self._order_states())
         return rule(name, choice([node, self._unions[others]]))
+
+    def _order_states(self) -> int:
+        # Inside arguments one order is enough, and every byte that the grammar forces is drafted for free.
+        if self._closed:
+            return 0
+        return _ROOT_STATES if not self._entries_asked and len(self._unfinished) == 1 else _NESTED_STATES
 
     def _others(self, shapes: tuple[Shape, ...]) -> Node:
         texts: list[str] = []

@@ -56,7 +56,7 @@ def compile_schema(schema: Any, *, closed: bool = False) -> CompiledSchema:
 
 
 def schema_to_gbnf(schema: Any) -> str:
-    """GBNF for the values of `schema`, spaced as json.dumps does. `compile_schema` tells what it leaves out."""
+    """GBNF for the values of `schema`, spaced as json.dumps does. `compile_schema` lists what it omits."""
     return to_gbnf(compile_schema(schema).tree)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import referencing.jsonschema
-from jsonschema_specifications import REGISTRY as METASCHEMAS
+from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[import-untyped]
 from referencing.exceptions import Unresolvable
 
 from localmem.grammar.errors import SchemaError, Unenforced, pointer_to
@@ -50,7 +50,7 @@ class Subschema(Atom):
 
 
 class Document:
-    """A schema with no `$schema` is read as draft 2020-12 that also knows the older spellings and `nullable`."""
+    """A schema with no `$schema` is read as draft 2020-12, with older keywords and `nullable` too."""
 
     def __init__(self, schema: Any) -> None:
         self._paths: dict[int, Path] = {}
@@ -97,14 +97,17 @@ class Document:
                 raise SchemaError("an object's keys must be strings.", pointer_to(path))
             self._keys.update(value)
             self._characters += sum(map(len, value))
-            self._has_tuples |= isinstance(value.get("items"), list) and not {"default", "examples"} & {*path}
+            self._has_tuples |= isinstance(value.get("items"), list) and FORMS["items"][0](value["items"])
             copy = {key: self._copy(item, (*path, key)) for key, item in value.items()}
             self._paths[id(copy)] = path
             return copy
         if isinstance(value, list | tuple):
             return [self._copy(item, (*path, index)) for index, item in enumerate(value)]
-        if isinstance(value, int | float) and (abs(value) < _LARGEST_NUMBER or "default" in path):
+        if isinstance(value, int | float) and abs(value) < _LARGEST_NUMBER:
             return value
+        # A Python function's default may be anything, and constrains nothing.
+        if path[-1:] == ("default",):
+            return None
         what = "a number must be finite and below 1e309" if isinstance(value, int | float) else None
         raise SchemaError(f"{what or f'a {type(value).__name__} is not JSON'}.", pointer_to(path))
 

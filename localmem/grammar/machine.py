@@ -36,10 +36,10 @@ def machine(
     shared = {state: Rule(name) for state in live if uses[state] > 1 and state >= 0}
     nodes: dict[int, Node] = dict(shared)
     # A state used once was found after its one user, so in reverse it is ready to be written in place.
-    for state in sorted(live - {-1}, reverse=True):
-        body = choice([n if t < 0 else sequence(n, nodes[t]) for n, t in rows[state] if t in live])
-        if state in shared:
-            shared[state].body = body
+    for number in sorted(live - {-1}, reverse=True):
+        body = choice([n if t < 0 else sequence(n, nodes[t]) for n, t in rows[number] if t in live])
+        if number in shared:
+            shared[number].body = body
         else:
-            nodes[state] = body
+            nodes[number] = body
     return nodes.get(0, NEVER)

@@ -61,8 +61,9 @@ def spellings(value: float, integer: bool, *, point_zero: bool) -> list[str]:
     """How one number may be written. With `point_zero`, a whole number may be written either way."""
     if value != int(value):
         return [repr(value)]
-    if point_zero and abs(value) < 10**_EXACT_DIGITS:
-        return [str(int(value)), f"{int(value)}.0"]
+    if point_zero:
+        exact = abs(value) <= sys.float_info.max and float(value) == value
+        return [str(int(value)), *([repr(float(value))] if exact else [])]
     return [str(int(value)) if integer else repr(value)]
 
 
@@ -103,7 +104,7 @@ def _integer_bounds(low: _Bound, high: _Bound, digits: int) -> tuple[Decimal, De
 
 
 def _float_bounds(low: _Bound, high: _Bound) -> tuple[Decimal, Decimal]:
-    """The outermost floats within the bounds. Rounding is monotonic, so it cannot carry a numeral past them."""
+    """The outermost floats within the bounds. Rounding is monotonic: it carries no numeral past them."""
     least, most = (
         float(min(max(bound[0], -sys.float_info.max), sys.float_info.max)) for bound in (low, high)
     )
@@ -155,7 +156,7 @@ def _divisible(size: Fraction, wanted: bool) -> Automaton:
     places = _places(size)
     modulus = int(size * 10**places)
 
-    # Whether the remainder is 0; what it carries into the next digit; the places read, or None before the point.
+    # Whether the remainder is 0; what it carries to the next digit; the places read, None before the point.
     def follow(state: tuple[bool, int, int | None], point: int) -> tuple[bool, int, int | None]:
         divides, carry, read = state
         if chr(point) in "-.":

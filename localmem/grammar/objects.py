@@ -110,6 +110,13 @@ class _Layout:
             None if shape.most is not None and shape.most >= len(once) and not self._free else shape.most
         )
         self.start = _Progress(0, (1 << len(self._floating)) - 1, 0, (1 << len(shape.some)) - 1)
+        for entries in shape.each + shape.some:
+            builder.unenforced.update(
+                k
+                for keys in builder.solver.shapes(entries.keys)
+                if isinstance(keys, Strings)
+                for k in keys.loose
+            )
         # No grammar can tell that two free keys differ, and json.loads keeps only the last of equal keys.
         if self._free and self._least > len(shape.required) + 1:
             builder.unenforced.update(k for k in shape.counted_by if k.keyword != "maxProperties")
@@ -201,7 +208,8 @@ def _unordered(names: list[str], shape: Objects, most_states: int) -> list[str]:
     """The keys that may come anywhere: each doubles the states."""
     required = [name for name in names if name in shape.required]
     undeclared = [name for name in names if name not in shape.declared]
-    for chosen in (names, required, undeclared):
-        if chosen and 2 ** len(chosen) * (len(names) - len(chosen) + 1) <= most_states:
+    # Models often write the required keys first, so that order is worth more states.
+    for chosen, budget in ((names, most_states), (required, 4 * most_states), (undeclared, 4 * most_states)):
+        if chosen and 2 ** len(chosen) * (len(names) - len(chosen) + 1) <= budget:
             return chosen
     return []

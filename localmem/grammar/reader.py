@@ -46,6 +46,7 @@ _COMBINING = (
     "dependentSchemas",
     "not",
 )
+_STRINGS: Term = (Given([Strings()]),)
 
 
 def solver_for(document: Document) -> Solver:
@@ -146,7 +147,7 @@ class _Reader:
             if term:
                 each.append(Entries((Given([Strings(matches=(patterns[-1],))]),), term, patterns[-1].origin))
         for origin in self._origins("propertyNames"):
-            each.append(Entries(negated(get("propertyNames", ANY), origin), NOTHING, origin))
+            each.append(Entries(both(_STRINGS, negated(get("propertyNames", ANY), origin)), NOTHING, origin))
         shape = Objects(
             get("properties", {}),
             dict.fromkeys(get("required", ())),
@@ -169,7 +170,10 @@ class _Reader:
                 return self._solver.intersect(shapes, _constants(value if keyword == "enum" else [value]))
             case "allOf":
                 for term in value:
-                    shapes = self._within(shapes, term)
+                    try:
+                        shapes = self._within(shapes, term)
+                    except TooLarge:
+                        shapes = loosened(shapes, (origin,))
                 return shapes
             case "anyOf":
                 return self._any_of(shapes, value)

@@ -27,6 +27,7 @@ from localmem.grammar.shapes import (
 )
 
 _MOST_ALTERNATIVES = 128
+_FEW = 16
 _MOST_WORK = 600_000
 _MOST_NESTED = 64
 # How many levels down a contradiction is looked for. A deeper one costs a larger grammar, not a wrong one.
@@ -88,8 +89,8 @@ class Solver:
         if firsts is EVERYTHING or seconds is EVERYTHING:
             return seconds if firsts is EVERYTHING else firsts
         result: list[Shape] = []
-        # One shape against many cannot multiply, so it is neither charged nor probed.
-        multiplies = len(firsts) > 1 and len(seconds) > 1
+        # One shape against a few is the usual case. It needs no probing, and goes on when the budget is spent.
+        multiplies = min(len(firsts), len(seconds)) > 1 or len(firsts) + len(seconds) > _FEW
         for first in firsts:
             for second in seconds:
                 shape = self._common(first, second) if multiplies else meet(first, second)
@@ -155,9 +156,9 @@ class Solver:
             )
         if not isinstance(shape, Objects):
             return False
-        if any(self.is_empty(self.value(shape, name)) for name in shape.required):
-            return True
         with suppress(TooLarge, _Cycle):
+            if any(self.is_empty(self.value(shape, name)) for name in shape.required):
+                return True
             if shape.least > len({**shape.properties, **shape.required}) and not self.other_keys(shape):
                 return True
             return not all(self._can_have(shape, entries) for entries in shape.some)
@@ -171,13 +172,14 @@ class Solver:
         ]
         return not all(self.is_empty(both(value, entries.values)) for value in values)
 
-    def has_key(self, keys: Term, name: str) -> bool:
-        return any(isinstance(shape, Strings) and shape.holds(name) for shape in self.shapes(keys))
+    def has_key(self, keys: Term, name: str, *, surely: bool = False) -> bool:
+        strings = (shape for shape in self.shapes(keys) if isinstance(shape, Strings))
+        return any(shape.holds(name) and not (surely and shape.loose) for shape in strings)
 
     def value(self, shape: Objects, name: str) -> Term:
         term = shape.properties.get(name, ANY)
         for entries in shape.each:
-            if self.has_key(entries.keys, name):
+            if self.has_key(entries.keys, name, surely=True):
                 term = both(term, entries.values)
         return term
 

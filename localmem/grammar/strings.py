@@ -95,7 +95,7 @@ def literals(texts: Iterable[str]) -> Node:
 def _forked(texts: list[str], depth: int) -> Node:
     if len(texts) < 2 or depth > _MOST_FORKS:
         return choice([Literal(text) if text else EMPTY for text in texts])
-    shared = commonprefix([texts[0], texts[-1]])
+    shared = commonprefix([texts[0], texts[-1]])  # noqa: RUF071 (these are not paths)
     groups = groupby([text[len(shared) :] for text in texts], key=lambda text: text[:1])
     forks = choice([_forked(list(group), depth + 1) for _, group in groups])
     return sequence(Literal(shared) if shared else EMPTY, forks)

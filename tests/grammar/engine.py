@@ -83,7 +83,7 @@ class Cursor:
             assert allowed, f"dead end after {bytes(text)!r}"
             if len(text) >= length and not any(0x80 <= token < 0xC0 for token in allowed):
                 return text.decode(), False
-            # llama.cpp decodes overlong UTF-8 as if it were legal; no real vocabulary's decoder passes it on.
+            # llama.cpp takes overlong UTF-8 for legal, and no grammar can tell it otherwise.
             if text[-1:] in (b"\xe0", b"\xf0"):
                 allowed = [token for token in allowed if token >= (0xA0 if text[-1] == 0xE0 else 0x90)]
             likely = [token for token in allowed if token == END or token in b'"\\,]}abc019.e-']
