@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from localmem.grammar.compact import compact
 from localmem.grammar.prose import START, prose
 from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
 
 # How other families' calls show, which a model may have learnt as well.
-_FOREIGN_MARKS = ("<tool_call>", "[TOOL_CALLS]", "<function=", '"arguments":')
+_FOREIGN_MARKS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]", "<function=", '"arguments":')
 _BARE_CALLS = ('{"name"', '[{"name"')
 
 
@@ -32,6 +33,7 @@ class CallSyntax:
     separator: str = "\n"
     end: str = ""
     may_be_empty: bool = False  # the model was taught to decline with an empty list
+    is_compact: bool = False  # no spaces after the commas and colons of arguments
 
     @property
     def opening(self) -> str:
@@ -42,7 +44,10 @@ class CallSyntax:
         return self.before_name + json.dumps(name, ensure_ascii=False)[1:-1] + self.before_arguments
 
     def write(self, calls: Iterable[Call]) -> str:
-        return self.enclose(self.head(c.name) + json.dumps(c.arguments, ensure_ascii=False) for c in calls)
+        spacing = (",", ":") if self.is_compact else None
+        return self.enclose(
+            self.head(c.name) + json.dumps(c.arguments, ensure_ascii=False, separators=spacing) for c in calls
+        )
 
     def enclose(self, calls: Iterable[str]) -> str:
         return self.tag + self.start + self.separator.join(c + self.after_arguments for c in calls) + self.end
@@ -82,7 +87,7 @@ def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: b
         assert calls is not None
         return Sequence((Choice((Literal(syntax.opening), Literal(" " + syntax.opening))), calls))
     closing_tags = re.findall(r"</\w+>", syntax.after_arguments + syntax.end)
-    argument_key = syntax.before_arguments.removeprefix('", ').strip()
+    argument_key = syntax.before_arguments.removeprefix('",').strip()
     phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, *_FOREIGN_MARKS])
     phrases |= dict.fromkeys(START + bare for bare in _BARE_CALLS)
     return prose(phrases | {syntax.tag or START + syntax.opening: calls})
@@ -92,6 +97,7 @@ def _calls_after_opening(
     syntax: CallSyntax, arguments: Mapping[str, Node], required: bool, parallel: bool
 ) -> Node:
     call = Rule("call")
+    arguments = {name: compact(tree) if syntax.is_compact else tree for name, tree in arguments.items()}
     before_name = len(syntax.before_name)
     named = (Sequence((Literal(syntax.head(name)[before_name:]), tree)) for name, tree in arguments.items())
     call.body = Sequence((Choice(tuple(named)), Literal(syntax.after_arguments)))

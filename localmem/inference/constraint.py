@@ -17,7 +17,6 @@ Tokens = NDArray[np.intp]
 _CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
 # Past this many tokens, it is quicker first to ask which bytes may come next.
 _MANY_TOKENS = 1000
-_MAX_SETTLED_BYTES = 48
 
 
 class Constraint:
@@ -27,7 +26,6 @@ class Constraint:
         self._vocabulary = vocabulary
         self._sampler = sampler
         self._pending = pending  # the first bytes of a character
-        self._to_next_choice = -1  # how many bytes the grammar is known to force before it leaves a choice
 
     @classmethod
     def parse(cls, vocabulary: Vocabulary, gbnf: str) -> Constraint:
@@ -52,7 +50,6 @@ class Constraint:
         with self._vocabulary.held():
             llama.llama_sampler_accept(self._sampler, token)
         self._pending = unfinished(self._pending + self._vocabulary.pieces[token]) or b""
-        self._to_next_choice -= len(self._vocabulary.pieces[token])
 
     def next_bytes(self) -> tuple[bytes, bool]:
         """The bytes that may come next, and whether the text may end here instead."""
@@ -61,23 +58,6 @@ class Constraint:
 
     def accept_byte(self, byte: int) -> None:
         self.accept(self._vocabulary.byte_tokens[byte])
-
-    def settled_rest(self) -> bytes | None:
-        """The rest of the output, if the grammar leaves the model no further choice."""
-        if self._to_next_choice >= 0:
-            return None
-        probe, rest = self, b""
-        while len(rest) <= _MAX_SETTLED_BYTES:
-            admitted, may_end = probe.next_bytes()
-            if len(admitted) + may_end != 1:
-                self._to_next_choice = len(rest)
-                break
-            if may_end:
-                return rest
-            probe = self.copy() if probe is self else probe
-            probe.accept_byte(admitted[0])
-            rest += admitted
-        return None
 
     def _ask(self, tokens: Tokens, markup: Collection[int]) -> NDArray[np.bool_]:
         vocabulary = self._vocabulary

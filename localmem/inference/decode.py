@@ -7,9 +7,10 @@ from functools import partial
 
 from localmem.inference.constraint import Constraint
 from localmem.inference.drafts import Drafter
-from localmem.inference.engine import Engine
+from localmem.inference.engine import Engine, Logits
 from localmem.inference.output import Output
 from localmem.inference.sampler import Sampler
+from localmem.inference.spelling import forced_text, spell
 from localmem.inference.usage import Usage
 
 
@@ -23,43 +24,56 @@ class Decoder:
     def run(
         self, prompt: list[int], constraint: Constraint, output: Output, limit: int
     ) -> Generator[None, None, None]:
-        """Fill `output` with at most `limit` tokens, yielding after each forward pass."""
+        """Fill `output` with at most `limit` tokens, yielding after each forward pass.
+
+        Every choice is made from the model's own logits. A draft only lets one pass supply several.
+        """
         limit = min(limit, self.engine.window - len(prompt))
-        if limit > 0:
-            self.read(prompt)
-        going = True
-        while going:
-            started = time.perf_counter()
-            going = self._step(prompt, constraint, output, limit - len(output.tokens))
-            self.usage.completion_seconds += time.perf_counter() - started
+        if limit <= 0:
+            return
+        predictions, draft = self.read(prompt), list[int]()
+        while True:
+            with self.usage.completing():
+                position = 0
+                while new := self._advance(predictions[position], constraint, output, limit):
+                    if new != draft[position : position + len(new)]:
+                        break
+                    position += len(new)
             yield
+            if not new:
+                return
+            with self.usage.completing():
+                if self.drafter:
+                    draft = self.drafter.propose(
+                        constraint, output.data, len(new), limit - len(output.tokens)
+                    )
+                predictions = self.engine.predict(prompt + output.tokens + draft, len(draft) + 1)
+                self.usage.passes += 1
 
-    def _step(self, prompt: list[int], constraint: Constraint, output: Output, room: int) -> bool:
-        """Every token is sampled from the model's own logits. A draft only lets one pass supply several."""
-        self.engine.check_open()
-        if (rest := constraint.settled_rest()) is not None:
-            output.data += rest
-            output.ended = True
-        if output.ended or room <= 0 or output.is_looping():
-            return False
-        draft = self.drafter.propose(constraint, output.data, room - 1) if self.drafter else []
-        predictions = self.engine.predict(prompt + output.tokens + draft, len(draft) + 1)
-        self.usage.passes += 1
-        for logits, drafted in zip(predictions, [*draft, None], strict=True):
-            token = self.sampler.choose(logits, partial(constraint.admits, markup=output.markup()))
-            if token is None or token in self.engine.vocabulary.endings:
-                output.ended = token is not None
-                return False
-            constraint.accept(token)
+    def _advance(self, logits: Logits, constraint: Constraint, output: Output, limit: int) -> list[int]:
+        """Add a sampled token and what it forces to `output`. Returns those tokens, or none at the end."""
+        vocabulary = self.engine.vocabulary
+        token = self.sampler.choose(logits, partial(constraint.admits, markup=output.markup()))
+        if token is None or token in vocabulary.endings:
+            output.ended = token is not None
+            return []
+        constraint.accept(token)
+        forced, output.ended = forced_text(constraint)
+        new = spell(vocabulary, token, forced, limit - len(output.tokens))
+        spelt = vocabulary.join(new)[len(vocabulary.pieces[token]) :]
+        for byte in spelt:
+            constraint.accept_byte(byte)
+        for token in new:
             output.append(token)
-            self.usage.completion_tokens += 1
-            if token != drafted:
-                break
-        return True
+        self.usage.completion_tokens += len(new)
+        if output.ended:  # the model need not read a settled ending
+            output.data += forced[len(spelt) :]
+        return [] if output.ended or len(output.tokens) >= limit or output.is_looping() else new
 
-    def read(self, prompt: list[int]) -> None:
+    def read(self, prompt: list[int]) -> Logits:
         started = time.perf_counter()
-        # The last token is left for the first pass, which needs its logits.
-        self.usage.cached_tokens += self.engine.read(prompt[:-1])
+        self.usage.cached_tokens += min(self.engine.cached_length(prompt), len(prompt) - 1)
+        predictions = self.engine.predict(prompt, 1)
         self.usage.prompt_tokens += len(prompt)
         self.usage.prompt_seconds += time.perf_counter() - started
+        return predictions

@@ -1,4 +1,4 @@
-"""Tokens to try in the next forward pass: what the grammar forces, and guesses while they are worth it."""
+"""Tokens to try in the next forward pass: the likeliest text, for as long as it is worth the risk."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,60 +7,74 @@ from itertools import accumulate
 from localmem.inference.constraint import Constraint
 from localmem.inference.engine import MAX_OUTPUTS
 from localmem.inference.guesses import Guess
+from localmem.inference.spelling import forced_text, plain_tokens
 from localmem.inference.vocabulary import Vocabulary
 
 _MAX_BYTES = 120
-_MIN_CHANCE = 0.25
-# The model may split even forced text differently from the tokenizer.
-_SAME_TOKEN = 0.985
-# What a token costs on average when calls are drafted well, in single-token passes.
-_TOKEN_WORTH = 0.55
+_MIN_CHANCE = 0.4
+_SAME_TOKEN = 0.98  # the model may split the same text differently from the tokenizer
 
 
-def cpu_cost(batch: int) -> float:
-    """The time of a pass, in single-token passes. llama.cpp's CPU kernels take rows four at a time."""
-    return 0.4 + 1.3 * (batch // 4) + 0.6 * (batch % 4)
+@dataclass(frozen=True)
+class Costs:
+    """The time of a forward pass, in single-token passes."""
+
+    base: float
+    token: float
+    odd_token: float  # llama.cpp's CPU kernels take rows four at a time, and those left over singly
+
+    def of(self, batch: int) -> float:
+        return self.base + self.token * (batch - batch % 4) + self.odd_token * (batch % 4)
+
+    @property
+    def overhead(self) -> float:
+        """What one more pass costs on average, apart from its tokens."""
+        return self.base + 1.5 * (self.odd_token - self.token)
 
 
-def gpu_cost(batch: int) -> float:
-    return 1 + 0.05 * (batch - 1)
+CPU = Costs(base=0.4, token=0.45, odd_token=0.7)
+GPU = Costs(base=0.95, token=0.05, odd_token=0.05)
 
 
 @dataclass(frozen=True)
 class Drafter:
     vocabulary: Vocabulary
     guess: Callable[[bytes], Iterable[Guess]]
-    cost: Callable[[int], float]
+    costs: Costs
 
-    def propose(self, constraint: Constraint, output: bytes, room: int) -> list[int]:
-        text, chances = self._look_ahead(constraint.copy(), output)
-        try:
-            tokens = self.vocabulary.encode_more(text.decode())
-        except UnicodeDecodeError as cut:
-            tokens = self.vocabulary.encode_more(text[: cut.start].decode())
-        ends = accumulate(
-            len(self.vocabulary.pieces[token]) for token in tokens[: min(room, MAX_OUTPUTS - 1)]
-        )
-        # A token is right only if the text is also right just past it, where it might have run on.
-        token_chances = [chances[min(end, len(text)) - 1] * _SAME_TOKEN**n for n, end in enumerate(ends, 1)]
-        expected = accumulate(token_chances, initial=0.0)
-        gains = [_TOKEN_WORTH * accepted - self.cost(size + 1) for size, accepted in enumerate(expected)]
+    def propose(self, constraint: Constraint, output: bytes, unread: int, room: int) -> list[int]:
+        """A draft to follow the `unread` tokens that the pass must take anyway."""
+        text, chances, is_forced = self._look_ahead(constraint.copy(), output)
+        tokens = plain_tokens(self.vocabulary, text)[: min(room, MAX_OUTPUTS) - 1]
+        gains, worth = [-self.costs.of(unread)], 0.0
+        for size, end in enumerate(accumulate(len(self.vocabulary.pieces[token]) for token in tokens), 1):
+            # A right token need not be read later, and saves a pass if the model has a choice after it.
+            saves_pass = end == len(text) or not is_forced[end]
+            worth += chances[end - 1] * _SAME_TOKEN * (self.costs.token + saves_pass * self.costs.overhead)
+            gains.append(worth - self.costs.of(unread + size))
         return tokens[: gains.index(max(gains))]
 
-    def _look_ahead(self, probe: Constraint, output: bytes) -> tuple[bytes, list[float]]:
-        """The likeliest text to follow, and for each byte the chance that it is right so far."""
-        text, chances, chance, pending = b"", [], 1.0, b""
+    def _look_ahead(self, probe: Constraint, output: bytes) -> tuple[bytes, list[float], list[bool]]:
+        """The likeliest text to follow. For each byte, the chance that it is right, and if it is forced."""
+        text, chances, is_forced, chance = b"", list[float](), list[bool](), 1.0
         while len(text) < _MAX_BYTES:
-            admitted, may_end = probe.next_bytes()
-            if len(admitted) == 1 and not may_end and admitted != pending[:1]:
-                pending = admitted
-            elif not pending or pending[0] not in admitted:
-                guesses = (g for g in self.guess(output + text) if g[0] and g[0][0] in admitted)
-                pending, likelihood = next(guesses, (b"", 0.0))
-                chance *= likelihood
-                if chance < _MIN_CHANCE:
+            step, _ = forced_text(probe)
+            options = [(step, 1.0)] if step else self.guess(output + text)
+            for option, likelihood in options:
+                if chance * likelihood >= _MIN_CHANCE and (further := _after(probe, option)):
                     break
-            probe.accept_byte(pending[0])
-            text, pending = text + pending[:1], pending[1:]
-            chances.append(chance)
-        return text, chances
+            else:
+                break
+            probe, text, chance = further, text + option, chance * likelihood
+            chances += [chance] * len(option)
+            is_forced += [bool(step)] * len(option)
+        return text, chances, is_forced
+
+
+def _after(constraint: Constraint, text: bytes) -> Constraint | None:
+    probe = constraint.copy()
+    for byte in text:
+        if byte not in probe.next_bytes()[0]:
+            return None
+        probe.accept_byte(byte)
+    return probe if text else None

@@ -56,10 +56,9 @@ class Engine:
         llama.llama_model_meta_val_str(self._model, key.encode(), buffer, len(buffer))  # type: ignore[arg-type]
         return buffer.value.decode(errors="replace")
 
-    def read(self, tokens: list[int]) -> int:
-        """Bring `tokens` into the cache. Returns how many were there already."""
-        with self._lock:
-            return self._advance(tokens, outputs=0)
+    def cached_length(self, tokens: list[int]) -> int:
+        """How many of the first `tokens` need not be read again."""
+        return _shared_length(self._cached, tokens)
 
     def predict(self, tokens: list[int], outputs: int) -> Logits:
         """The logits that follow each of the last `outputs` of `tokens`, from one forward pass."""
@@ -76,27 +75,25 @@ class Engine:
     def check_open(self) -> None:
         self.vocabulary.check_open()
 
-    def _advance(self, tokens: list[int], outputs: int) -> int:
+    def _advance(self, tokens: list[int], outputs: int) -> None:
         self.check_open()
-        kept = min(_shared_length(self._cached, tokens), len(tokens) - outputs)
+        kept = min(self.cached_length(tokens), len(tokens) - outputs)
         del self._cached[kept:]
         # Done even when nothing seems stale: an interrupt may have come between a pass and its record.
         if not llama.llama_memory_seq_rm(self._memory, 0, kept, -1):
             self._cached, kept = [], 0
             llama.llama_memory_clear(self._memory, False)
-        silent_end = len(tokens) - outputs
-        for start in range(kept, silent_end, self._batch_size):
-            self._forward(tokens[start : min(start + self._batch_size, silent_end)], with_logits=False)
-        if outputs:
-            self._forward(tokens[silent_end:], with_logits=True)
-        return kept
+        while len(tokens) - kept > self._batch_size:
+            self._forward(tokens[kept : min(kept + self._batch_size, len(tokens) - outputs)], outputs=0)
+            kept = len(self._cached)
+        self._forward(tokens[kept:], outputs)
 
-    def _forward(self, tokens: list[int], *, with_logits: bool) -> None:
+    def _forward(self, tokens: list[int], outputs: int) -> None:
         llama.llama_batch_ext_clear(self._batch)
         for position, token in enumerate(tokens, len(self._cached)):
             index = llama.llama_batch_ext_add_token(self._batch, 0, token)
             llama.llama_batch_ext_set_pos(self._batch, index, ctypes.pointer(llama.llama_pos(position)))
-            llama.llama_batch_ext_set_output_logits(self._batch, index, with_logits)
+            llama.llama_batch_ext_set_output_logits(self._batch, index, index >= len(tokens) - outputs)
         if llama.llama_process(self._context, llama.LLAMA_PROCESS_TYPE_DECODE, self._batch):
             raise LocalmemError(f"llama.cpp could not run the model ({take_error()}). Try `localmem doctor`.")
         llama.llama_synchronize(self._context)

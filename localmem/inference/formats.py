@@ -62,7 +62,16 @@ _SMOLLM2_PROMPT = (
 _FORMATS = (
     CallFormat(
         "smollm2",
-        CallSyntax(tag="<tool_call>", start="[", separator=", ", end="]</tool_call>", may_be_empty=True),
+        CallSyntax(
+            tag="<tool_call>",
+            start="[",
+            before_name='{"name":"',
+            before_arguments='","arguments":',
+            separator=",",
+            end="]</tool_call>",
+            may_be_empty=True,
+            is_compact=True,
+        ),
         _SMOLLM2_PROMPT,
     ),
     CallFormat(

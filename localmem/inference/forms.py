@@ -11,7 +11,7 @@ from localmem.grammar import CompiledSchema, to_gbnf
 from localmem.grammar.calls import Call, CallSyntax, reply_tree
 from localmem.grammar.prose import prose
 from localmem.grammar.tree import EMPTY, Node
-from localmem.inference.guesses import BLANK, Guess, Guesser
+from localmem.inference.guesses import Guess, Guesser, Outline, outlines_of
 from localmem.inference.tools import Tool
 from localmem.inference.usage import Usage
 
@@ -32,10 +32,10 @@ class Form:
     """Text that fits a grammar."""
 
     markup = ""  # control tokens in this text may be sampled, outside strings
-    outlines = ""
 
     def __init__(self, tree: Node) -> None:
         self.tree = tree
+        self.outlines: dict[str, list[Outline]] = {}
 
     @cached_property
     def gbnf(self) -> str:
@@ -75,7 +75,7 @@ class ValueForm(Form):
     def __init__(self, compiled: CompiledSchema, schema: object) -> None:
         super().__init__(compiled.tree)
         self._compiled = compiled
-        self.outlines = _outline(schema)
+        self.outlines = {"": outlines_of(schema)}
 
     def streamable(self, reply: str) -> str:
         return ""  # it may yet fail validation
@@ -103,9 +103,7 @@ class CallsForm(Form):
         super().__init__(reply_tree(syntax, trees, required=self._required, parallel=parallel))
         self._parallel = parallel
         self.markup = syntax.write([Call("", {})] * 2)
-        self.outlines = "\n".join(
-            syntax.enclose([syntax.head(t.name) + _outline(t.parameters)]) for t in tools
-        )
+        self.outlines = {tool.name: outlines_of(tool.parameters) for tool in self._tools}
 
     def streamable(self, reply: str) -> str:
         return self._syntax.settled_text(reply)
@@ -116,7 +114,7 @@ class CallsForm(Form):
     def guess(self, guesser: Guesser, reply: bytes) -> Iterator[Guess]:
         opening = self._syntax.opening.encode()
         if self.schemas and len(reply) < len(opening) and opening.startswith(reply):
-            yield opening[len(reply) :], 0.97 if reply or self._required else 0.6
+            yield opening[len(reply) :], 0.97
         yield from super().guess(guesser, reply)
 
     def read(self, reply: str) -> Result:
@@ -144,12 +142,3 @@ def _chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], bool]:
         return named, True
     known = ["auto", "required", "none", *(tool.name for tool in tools)]
     raise LocalmemError(f"tool_choice {name!r} names no tool. {suggest(str(name), known)}")
-
-
-def _outline(schema: object) -> str:
-    if isinstance(schema, dict) and isinstance(properties := schema.get("properties"), dict):
-        members = (f"{json.dumps(key, ensure_ascii=False)}: {_outline(s)}" for key, s in properties.items())
-        return "{" + ", ".join(members) + "}"
-    if isinstance(schema, dict) and (item := _outline(schema.get("items"))) != BLANK:
-        return f"[{item}]"
-    return BLANK

@@ -8,7 +8,7 @@ from localmem.errors import LocalmemError
 from localmem.grammar import shortest_completion
 from localmem.inference.constraint import Constraint
 from localmem.inference.decode import Decoder
-from localmem.inference.drafts import Drafter, cpu_cost, gpu_cost
+from localmem.inference.drafts import CPU, GPU, Drafter
 from localmem.inference.engine import Engine
 from localmem.inference.forms import Form, Result, ThoughtForm
 from localmem.inference.guesses import Guesser
@@ -42,8 +42,7 @@ class Generation:
         """
         vocabulary, end = self._engine.vocabulary, thinking.end
         if thinking.start:
-            start = vocabulary.encode_more(thinking.start)
-            if not self._would_write(prompt, start):
+            if not (start := self._first_tokens(prompt, thinking.start.encode())):
                 return "", prompt
             prompt = prompt + start
         room = self._engine.window - len(prompt) - len(vocabulary.encode_more(end + "\n\n"))
@@ -73,14 +72,18 @@ class Generation:
             "Raise max_tokens, describe the rule in the schema, or use a stronger model."
         )
 
-    def _would_write(self, prompt: list[int], tokens: list[int]) -> bool:
-        if len(prompt + tokens) >= self._engine.window:
-            return False
+    def _first_tokens(self, prompt: list[int], wanted: bytes) -> list[int]:
+        """The tokens with which the model, left to itself, begins with `wanted`. Empty if it does not."""
         Decoder(self._engine, self._sampler, None, self._usage).read(prompt)
-        return all(
-            self._engine.predict(prompt + tokens[:index], 1).argmax() == token
-            for index, token in enumerate(tokens)
-        )
+        tokens: list[int] = []
+        for _ in range(min(len(wanted) + 1, self._engine.window - len(prompt))):
+            tokens.append(int(self._engine.predict(prompt + tokens, 1).argmax()))
+            written = self._engine.vocabulary.join(tokens).lstrip()
+            if written.startswith(wanted):
+                return tokens
+            if not wanted.startswith(written):
+                break
+        return []
 
     def _attempt(
         self, prompt: list[int], form: Form, limit: int
@@ -111,8 +114,7 @@ class Generation:
         context = vocabulary.join(prompt)
         markup = {token for token, text in vocabulary.markup.items() if text in form.markup}
         output = Output(vocabulary, context, form.json_part, markup)
-        guess = partial(form.guess, Guesser(context, form.outlines.encode(errors="replace")))
-        cost = gpu_cost if self._engine.on_gpu else cpu_cost
-        drafter = Drafter(vocabulary, guess, cost) if self._drafts else None
+        guess = partial(form.guess, Guesser(context, form.outlines))
+        drafter = Drafter(vocabulary, guess, GPU if self._engine.on_gpu else CPU) if self._drafts else None
         decoder = Decoder(self._engine, self._sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)

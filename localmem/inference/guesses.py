@@ -3,25 +3,47 @@
 A wrong guess costs time and nothing else. The chances are rounded rates, seen on function calls and chat.
 """
 
+import json
 import re
 from collections.abc import Iterator
 
-Guess = tuple[bytes, float]
+from localmem.inference.cursor import Container, Cursor, locate
 
-_STRING = rb'"(?:[^"\\]|\\.)*+'
-_SCALAR = rb'(?:%s"|[-\d][-+.\deE]*+|true|false|null)' % _STRING
-_TOKEN = re.compile(rb'%s(?:"|\\?\Z)|[-\d][-+.\deE]*+|[\[\]{}]' % _STRING, re.S)
-_VALUE = re.compile(rb'(?<=": )(?:%s|\[(?:%s(?:, )?)*+\])(?!, "(?:arguments|param))' % (_SCALAR, _SCALAR))
-_WORD = re.compile(rb"[ ]?[\w\x80-\xff]+|.", re.S)
-_MATCH_CHANCES = ((64, 0.92), (32, 0.85), (20, 0.7))
-BLANK = "_"  # stands for a value in an outline
+Guess = tuple[bytes, float]
+Outline = dict[bytes, bool]  # an object's keys in their declared order, and whether each is required
+
+_WORD = re.compile(rb" ?[\w\x80-\xff]+|.", re.S)
+_NUMBER = re.compile(rb"\d+(?:,\d{3})*(?:\.\d+)?")
+_MATCH_CHANCES = ((64, 0.95), (32, 0.9), (20, 0.75))
+_REQUEST_BYTES = 600  # the end of the prompt, where the values of a call mostly come from
+_MAX_OUTLINES = 200
+
+
+def outlines_of(schema: object) -> list[Outline]:
+    found: list[Outline] = []
+    waiting = [schema]
+    while waiting and len(found) < _MAX_OUTLINES:
+        if isinstance(item := waiting.pop(), list):
+            waiting += item
+        elif isinstance(item, dict):
+            properties, required = item.get("properties"), item.get("required")
+            if isinstance(properties, dict):
+                names = required if isinstance(required, list) else ()
+                found.append({_written(name): name in names for name in properties})
+            waiting += item.values()
+    return found
+
+
+def _written(key: object) -> bytes:
+    return json.dumps(str(key), ensure_ascii=False).encode(errors="replace")
 
 
 class Guesser:
-    def __init__(self, context: bytes, outlines: bytes) -> None:
-        """`outlines` holds a call to each function with every argument, and BLANK for the values."""
+    def __init__(self, context: bytes, outlines: dict[str, list[Outline]]) -> None:
+        """`outlines` are those of each function, by its name."""
         self._context = context
-        self._outlines = outlines
+        self._outlines = {_written(name): found for name, found in outlines.items()}
+        self._numbers = [number.replace(b",", b"") for number in _NUMBER.findall(context[-_REQUEST_BYTES:])]
 
     def in_text(self, text: bytes) -> Iterator[Guess]:
         """Text that has been repeating the context goes on doing so."""
@@ -33,58 +55,70 @@ class Guesser:
                 return
 
     def in_json(self, text: bytes) -> Iterator[Guess]:
-        """Values are copied from the context. What lies between them follows an earlier call or an outline."""
-        tokens = list(_TOKEN.finditer(text))
-        last = tokens[-1].group() if tokens and tokens[-1].end() == len(text) else b""
-        before = text[: len(text) - len(last)]
-        brackets = [token.group() for token in tokens if token.group() in b"[]{}"]
-        is_value = before.endswith(b": ") or brackets[-1:] == [b"["]
-        if is_value and last.startswith(b'"') and not re.fullmatch(_STRING + b'"', last, re.S):
-            yield from self._in_string(last[1:], before)
-        elif last[-1:].isdigit() or last[-1:] == b".":
-            yield from self._in_number(last, text)
-        else:
-            yield from self._between_values(text)
+        """Keys follow an earlier call or the schema. Values are copied from that call or the context."""
+        cursor = locate(text)
+        last = cursor.last
+        if cursor.in_key:
+            written = last if cursor.in_string else b""
+            yield from ((k[len(written) :], p) for k, p in self._next_keys(cursor) if k.startswith(written))
+        elif cursor.in_string:
+            yield from self._as_before(cursor, last)
+            yield from self._in_string(last[1:])
+        elif last[-1:].isdigit() or last[-1:] in b"-.":
+            yield from self._in_number(cursor)
+        elif last == b":":
+            yield from self._as_before(cursor, b"")
+        elif last not in b",[":
+            yield from self._after_value(cursor)
 
-    def _in_string(self, value: bytes, before: bytes) -> Iterator[Guess]:
-        key = before[before.rfind(b'"', 0, -3) :]
-        earlier = before.rfind(key + b'"' + value)
-        if earlier >= 0 and (word := _WORD.match(before, earlier + len(key) + 1 + len(value))):
-            yield word.group(), 0.9 if value else 0.5
+    def _next_keys(self, cursor: Cursor) -> Iterator[Guess]:
+        """The key that follows those of the innermost object. An empty one stands for the object's end."""
+        keys = cursor.open[-1].keys
+        if earlier := _earlier(cursor):
+            yield b"".join(earlier[-1].keys[len(keys) : len(keys) + 1]), 0.95
+        named = (value for outer in cursor.open[:-1] for value in outer.values.values())
+        own = next((self._outlines[name] for name in named if name in self._outlines), None)
+        for outline in own or (outline for found in self._outlines.values() for outline in found):
+            if all(key in outline for key in keys):
+                declared = list(outline)
+                later = declared[declared.index(keys[-1]) + 1 :] if keys else declared
+                key = next((key for key in (*later, *declared) if key not in keys), b"")
+                yield key, 0.97 if not key or outline[key] else 0.85 if cursor.in_key else 0.5
+
+    def _after_value(self, cursor: Cursor) -> Iterator[Guess]:
+        if cursor.open[-1].is_object:
+            yield from ((b"," if key else b"}", chance) for key, chance in self._next_keys(cursor))
+
+    def _as_before(self, cursor: Cursor, written: bytes) -> Iterator[Guess]:
+        """The value that this key had in an earlier call."""
+        inner = cursor.open[-1]
+        values = [earlier.values.get(inner.keys[-1], b"") for earlier in _earlier(cursor) if inner.keys]
+        if values and values[-1].startswith(written):
+            is_name = values[-1] in self._outlines
+            is_steady = len(values) > 1 and values[-1] == values[-2]
+            yield values[-1][len(written) :], 0.9 if is_name or is_steady or written.strip(b'"') else 0.45
+
+    def _in_string(self, value: bytes) -> Iterator[Guess]:
         following = self._following(value) if value else None
         if following is None:
             yield from self.in_text(value)
-            yield b'"', 0.4 if value else 0.0
         elif following[:1].isalnum() or following[:1] >= b"\x80":
-            yield following, 0.9
+            yield following, 0.9 if len(value) > 1 else 0.7
         elif following[1:2].isupper() or (len(following) > 1 and value.count(b" ") >= 2):
-            yield following, 0.8
+            yield following, 0.85
         else:
-            yield b'"', 0.75
+            yield b'"', 0.85
 
-    def _in_number(self, number: bytes, text: bytes) -> Iterator[Guess]:
-        # An argument is as likely to be any number in the context that starts with these digits.
-        numbers = re.findall(rb"\d+(?:,\d{3})*(?:\.\d+)?", self._context[-600:])
-        digits = number.lstrip(b"-")
-        rests = [n[len(digits) :] for n in (n.replace(b",", b"") for n in numbers) if n.startswith(digits)]
+    def _in_number(self, cursor: Cursor) -> Iterator[Guess]:
+        """It is as likely to be any number of the request that starts so."""
+        digits = cursor.last.lstrip(b"-")
+        rests = [number[len(digits) :] for number in self._numbers if number.startswith(digits)]
         rest = max(rests, key=rests.count, default=b"")
-        chance = 0.9 * rests.count(rest) / len(rests) if rests else 0.5
+        chance = 0.95 * rests.count(rest) / len(rests) if rests else 0.6 * (digits.strip(b"0.") != b"")
         if rest:
             yield rest, chance
-        for structure, structure_chance in self._between_values(text):
-            yield structure, chance * structure_chance
-
-    def _between_values(self, text: bytes) -> Iterator[Guess]:
-        shape = _VALUE.sub(BLANK.encode(), text)
-        for length in (48, 24, 12, 6):
-            ending = shape[-length:]
-            for source, is_earlier_call in ((shape[:-1], True), (self._outlines, False)):
-                if (found := source.rfind(ending)) >= 0 and length >= (24 if is_earlier_call else 0):
-                    byte = source[found + len(ending) : found + len(ending) + 1]
-                    if byte != BLANK.encode() or not shape.endswith(b": "):
-                        opens_optional = byte == b"," and not is_earlier_call
-                        yield byte, 0.65 if opens_optional else 0.92
-                    return
+        else:
+            yield from ((text, chance * then) for text, then in self._after_value(cursor))
 
     def _following(self, value: bytes) -> bytes | None:
         """The word or sign after the last place where `value` starts a word of the context."""
@@ -98,3 +132,9 @@ class Guesser:
                 return word.group() if word else None
             end = found + len(value) - 1
         return None
+
+
+def _earlier(cursor: Cursor) -> list[Container]:
+    """The finished objects that began like the innermost one."""
+    keys = cursor.open[-1].keys
+    return [done for done in cursor.closed if keys and done.keys[: len(keys)] == keys]

@@ -1,5 +1,8 @@
 """What a generation cost."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -12,3 +15,9 @@ class Usage:
     completion_seconds: float = 0.0
     passes: int = 0  # forward passes that the completion took
     resamples: int = 0  # answers thrown away because they broke the schema
+
+    @contextmanager
+    def completing(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.completion_seconds += time.perf_counter() - started

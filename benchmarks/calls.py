@@ -1,0 +1,152 @@
+"""Function calls beside llama-server, on the same GGUF file and the same prompt tokens.
+
+    python benchmarks/calls.py LLAMA_SERVER BFCL_DATA [--cases 40] [--model NAME]
+
+Rows are appended to --rows as they finish, so an interrupted run carries on. See docs/speed.md.
+"""
+
+import argparse
+import json
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import bfcl
+import httpx2
+
+from localmem import Model
+from localmem.inference.messages import read_messages
+from localmem.inference.tools import read_tools
+
+MAX_TOKENS = 300
+WINDOW = 2048
+SPECULATION = [
+    "--spec-type",
+    "ngram-simple",
+    "--spec-ngram-simple-size-n",
+    "3",
+    "--spec-ngram-simple-size-m",
+    "3",
+]
+PEERS = {"llama-server": [], "llama-server, n-gram drafts": SPECULATION}
+
+
+@contextmanager
+def serve(binary: Path, model: Path, slots: str, flags: list[str]) -> Iterator[httpx2.Client]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # Flash attention, which is on by default, decodes more slowly on a CPU.
+    command = [binary, "-m", model, "-c", str(WINDOW), "-np", "1", "-fa", "off", "--cache-ram", "0"]
+    command += ["--port", str(port), "--slot-save-path", slots, *flags]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client:
+            while not _is_ready(client):
+                if process.poll() is not None:
+                    raise SystemExit(f"llama-server did not start: {' '.join(map(str, command))}")
+                time.sleep(0.2)
+            yield client
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def _is_ready(client: httpx2.Client) -> bool:
+    try:
+        return client.get("/health").is_success
+    except httpx2.TransportError:
+        return False
+
+
+def ask_peer(client: httpx2.Client, prompt: list[int], case: bfcl.Case) -> dict[str, Any]:
+    request = {"prompt": prompt, "n_predict": MAX_TOKENS, "temperature": 0, "samplers": ["top_k"], "top_k": 1}
+    answer = client.post("/completion", json=request).raise_for_status().json()
+    timings, calls = answer["timings"], _read_calls(answer["content"])
+    seconds = {"prompt": timings["prompt_ms"] / 1000, "generate": timings["predicted_ms"] / 1000}
+    return seconds | {"tokens": timings["predicted_n"], "calls": calls, "right": case.is_right(calls)}
+
+
+def _read_calls(text: str) -> list[tuple[str, Any]]:
+    listed = re.search(r"\[.*\]", text, re.S)
+    try:
+        return [(call["name"], call["arguments"]) for call in json.loads(listed.group())] if listed else []
+    except (ValueError, KeyError, TypeError):
+        return []
+
+
+def ask_localmem(model: Model, case: bfcl.Case) -> dict[str, Any]:
+    started = time.perf_counter()
+    result = model.call(case.messages, case.tools, temperature=0, max_tokens=MAX_TOKENS)
+    usage, calls = result.usage, [(call.name, call.arguments) for call in result.calls]
+    # All but reading the prompt counts as generating: compiling the grammar and validating too.
+    generate = time.perf_counter() - started - usage.prompt_seconds
+    seconds = {"prompt": usage.prompt_seconds, "generate": generate}
+    counts = {"tokens": usage.completion_tokens, "passes": usage.passes}
+    return seconds | counts | {"calls": calls, "right": case.is_right(calls)}
+
+
+def run(binary: Path, model: Model, cases: list[bfcl.Case]) -> Iterator[dict[str, Any]]:
+    with ExitStack() as stack:
+        slots = stack.enter_context(tempfile.TemporaryDirectory())
+        plain, drafting = (stack.enter_context(serve(binary, model.path, slots, f)) for f in PEERS.values())
+        for case in cases:
+            prompt = model.encode(read_messages(case.messages), read_tools(case.tools))
+            first = ask_peer(plain, prompt, case)
+            # The second server is handed the first one's cache, as reading a prompt takes it just as long.
+            plain.post("/slots/0?action=save", json={"filename": "slot"}).raise_for_status()
+            drafting.post("/slots/0?action=restore", json={"filename": "slot"}).raise_for_status()
+            second = ask_peer(drafting, prompt, case) | {"prompt": first["prompt"]}
+            answers = dict(zip(PEERS, (first, second), strict=True))
+            yield {"id": case.id, "localmem": ask_localmem(model, case), **answers}
+
+
+def report(rows: list[dict[str, Any]]) -> None:
+    print(f"| {len(rows)} cases, means | right | tokens | prompt (s) | generate (s) |\n|---|---|---|---|---|")
+    generate = {}
+    for name in (*PEERS, "localmem"):
+        tokens, prompt, generate[name] = (
+            mean(row[name][key] for row in rows) for key in ("tokens", "prompt", "generate")
+        )
+        right = sum(row[name]["right"] for row in rows)
+        print(f"| {name} | {right} | {tokens:.1f} | {prompt:.2f} | {generate[name]:.2f} |")
+    same = sum(row["localmem"]["calls"] == row["llama-server"]["calls"] for row in rows)
+    print(f"\nlocalmem: {mean(row['localmem']['passes'] for row in rows):.1f} passes a case; ", end="")
+    print(f"the same calls as llama-server in {same}.")
+    print(
+        f"Generation: {min(generate[peer] for peer in PEERS) / generate['localmem']:.2f} times the faster peer."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("llama_server", type=Path)
+    parser.add_argument("bfcl_data", type=Path)
+    parser.add_argument("--cases", type=int, default=40)
+    parser.add_argument("--model")
+    parser.add_argument("--tuning", action="store_true", help="use the even lines")
+    parser.add_argument("--rows", type=Path, default=Path(__file__).parent / "results" / "calls.jsonl")
+    options = parser.parse_args()
+
+    def rows() -> list[dict[str, Any]]:
+        return [json.loads(line) for line in options.rows.read_text(encoding="utf-8").splitlines()]
+
+    options.rows.touch()
+    done = {row["id"] for row in rows()}
+    cases = bfcl.sample(options.bfcl_data, options.cases, odd=not options.tuning)[: options.cases]
+    if left := [case for case in cases if case.id not in done]:
+        with Model.load(options.model, context=WINDOW) as model:
+            for row in run(options.llama_server, model, left):
+                with options.rows.open("a", encoding="utf-8") as file:
+                    print(json.dumps(row, ensure_ascii=False), file=file)
+    report(rows())
+
+
+if __name__ == "__main__":
+    main()
