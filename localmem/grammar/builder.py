@@ -19,13 +19,13 @@ _ROOT_STATES = 64
 _NESTED_STATES = 16
 _MOST_TERMS = 30_000
 _MOST_ENTRIES = 300_000
-# Patterns cost time to build even when they fail to fit, so one schema gets this many states in all.
-_MOST_PATTERN_STATES = 100_000
-_FAILED_PATTERN_STATES = 12_000
+# Automata cost time to build even when they fail to fit, so one schema gets this many states in all.
+_MOST_STATES = 80_000
+_STATES_OF_A_FAILURE = 8_000
 # Deeper values wait their turn instead of deepening Python's stack.
 _MOST_DEPTH = 16
 
-_COLON = Literal(": ")
+COLON = Literal(": ")
 
 
 def _listed(opening: str, item: Node, closing: str) -> Node:
@@ -34,7 +34,7 @@ def _listed(opening: str, item: Node, closing: str) -> Node:
 
 
 _VALUE = Rule("value")
-_OBJECT = Rule("object", _listed("{", sequence(STRING, _COLON, _VALUE), "}"))
+_OBJECT = Rule("object", _listed("{", sequence(STRING, COLON, _VALUE), "}"))
 _VALUE.body = choice(
     [_OBJECT, _listed("[", _VALUE, "]"), STRING, NUMBER, literals(["true", "false", "null"])]
 )
@@ -53,8 +53,8 @@ class Builder:
         self._postponed: deque[tuple[Rule, Term]] = deque()
         self._may_have_dead_ends = False
         self._entries_asked = 0
-        self._patterns: dict[object, int] = {}
-        self._pattern_states = 0
+        self._charged: dict[object, int] = {}
+        self._states = 0
 
     def root(self, term: Term) -> Node:
         if self._closed:
@@ -98,9 +98,9 @@ class Builder:
         if (label, value) not in self._entries:
             if isinstance(label, str):
                 text = quoted(label)
-                node = rule(f"{label}-entry", sequence(Literal(text + ": "), value)) if text else NEVER
+                node = rule(f"{label}-entry", sequence(Literal(text), COLON, value)) if text else NEVER
             else:
-                node = rule("other-entry", sequence(label, _COLON, value))
+                node = rule("other-entry", sequence(label, COLON, value))
             self._entries[label, value] = node
         return self._entries[label, value]
 
@@ -146,7 +146,12 @@ class Builder:
         return choice([*nodes, literals(texts)])
 
     def _number(self, shape: Numbers, point_zero: bool) -> Node:
-        node = number(shape, point_zero=point_zero)
+        node = None
+        key = (shape.low, shape.high, *(multiple.of for multiple in shape.multiples))
+        if not shape.multiples or self._affords(key):
+            node = number(shape, point_zero=point_zero)
+            # About one state for each remainder at each digit.
+            self._charge(key, min(sum(40 * m.of.numerator for m in shape.multiples), _STATES_OF_A_FAILURE))
         if node is None:
             self.unenforced.update(multiple.origin for multiple in shape.multiples)
             return self._number(shape._replace(multiples=()), point_zero)
@@ -163,10 +168,10 @@ class Builder:
             self.unenforced.add(dropped.origin)
             return self._string(shape._replace(matches=tuple([m for m in shape.matches if m is not dropped])))
         for least, most in dict.fromkeys([(shape.least, shape.most), (shape.least, None), (0, None)]):
-            cost = min(len(automaton.edges) * max(least, most or 1), _FAILED_PATTERN_STATES)
             if self._affords((automaton, least, most)):
-                self._charge((automaton, least, most), cost // 4)
-                if (node := automaton_string(automaton, least, most)) is not None:
+                node, states = automaton_string(automaton, least, most)
+                self._charge((automaton, least, most), states)
+                if node is not None:
                     return node
             self.unenforced.update(k for k in shape.counted_by if most is None or k.keyword != "minLength")
         self.unenforced.update(match.origin for match in shape.matches)
@@ -177,15 +182,15 @@ class Builder:
         if not self._affords(key):
             return None
         automaton = matching(*key)
-        self._charge(key, len(automaton.edges) if automaton else _FAILED_PATTERN_STATES)
+        self._charge(key, len(automaton.edges) if automaton else _STATES_OF_A_FAILURE)
         return automaton
 
     def _affords(self, key: object) -> bool:
-        return key in self._patterns or self._pattern_states < _MOST_PATTERN_STATES
+        return key in self._charged or self._states < _MOST_STATES
 
     def _charge(self, key: object, states: int) -> None:
-        self._pattern_states += states - self._patterns.get(key, 0)
-        self._patterns[key] = states
+        self._states += states - self._charged.get(key, 0)
+        self._charged[key] = states
 
 
 def _name(term: Term) -> str:

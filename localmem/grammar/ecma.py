@@ -7,6 +7,7 @@ from localmem.grammar.matcher import WORD
 from localmem.grammar.ranges import LAST, UNICODE, Ranges, inverted, merged, ranges_of
 
 _SPACE = merged([(9, 13), (0x2000, 0x200A), *ranges_of(" \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff")])
+_LINE_ENDS = "\n\r\u2028\u2029"
 _SHORTHANDS: dict[str, Ranges] = {"d": ((0x30, 0x39),), "w": WORD, "s": _SPACE}
 
 _SET = r"\\[dDwWsS]|\\[pP]\{[^}]*\}|\\[pP][A-Z]"
@@ -44,13 +45,11 @@ def to_python(pattern: str) -> str:
     return _OUTSIDE.sub(outside, pattern)
 
 
-_LINE_ENDS = "\n\r\u2028\u2029"
-
-
 def _inside(match: re.Match[str]) -> str:
     return _escape(match[0]) if len(match[0]) > 1 else "\\" + match[0]
 
 
+@lru_cache(maxsize=256)
 def _escape(token: str) -> str:
     letter = token[1]
     if re.fullmatch(_SET, token):
@@ -66,7 +65,11 @@ def _escape(token: str) -> str:
 
 
 def _spans(ranges: Ranges) -> str:
-    return "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges)
+    return "".join(f"{_char(low)}-{_char(high)}" for low, high in ranges)
+
+
+def _char(point: int) -> str:
+    return f"\\x{point:02x}" if point < 0x100 else chr(point)
 
 
 @lru_cache(maxsize=64)

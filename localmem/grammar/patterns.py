@@ -23,6 +23,7 @@ _ANCHORS = {
     "AT_NON_BOUNDARY": NOT_BOUNDARY,
 }
 _MOST_CHARACTERS = 20_000
+_MOST_RESPELLED = 150_000
 _MOST_UNROLLED = 100_000
 _BACKTRACKING_SECONDS = 0.25
 
@@ -36,6 +37,8 @@ class Pattern:
         self._regular = True
         try:
             self._python = to_python(source)
+            if len(self._python) > _MOST_RESPELLED:
+                raise re.error("its character classes are too large")
             parsed = _parser.parse(self._python)
             self._any_case = bool(parsed.state.flags & re.IGNORECASE)
             self._regular &= source.isascii() or not self._any_case

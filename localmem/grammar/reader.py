@@ -10,6 +10,7 @@ from localmem.grammar.errors import Unenforced
 from localmem.grammar.formats import format_pattern
 from localmem.grammar.keywords import REFERENCES, TYPES
 from localmem.grammar.patterns import pattern_of
+from localmem.grammar.rivals import rivals
 from localmem.grammar.shapes import (
     ANY,
     NOTHING,
@@ -213,14 +214,10 @@ class _Reader:
 
     def _one_of(self, shapes: list[Shape], branches: list[Term], origin: Unenforced) -> list[Shape]:
         result = []
-        for index, term in enumerate(branches):
-            own = self._within(shapes, term)
+        found = [self._solver.shapes(term) for term in branches]
+        for branch, others in zip(found, rivals(found, self._solver), strict=True):
+            own = self._solver.intersect(shapes, branch)
             try:
-                others = [
-                    s
-                    for other in branches[:index] + branches[index + 1 :]
-                    for s in self._solver.shapes(other)
-                ]
                 result += self._solver.subtract(own, others, origin)
             except TooLarge:
                 result += loosened(own, (origin,))

@@ -52,6 +52,11 @@ class Solver:
             self._shapes[term] = self._expand(term)
         return self._shapes[term]
 
+    def peek(self, term: Term) -> list[Shape]:
+        """The shapes of a value inside the schema being read, or every shape if that would go in a circle."""
+        self.is_empty(term)
+        return self._shapes.get(term, EVERYTHING)
+
     def _expand(self, term: Term) -> list[Shape]:
         if len(term) == 1 and isinstance(term[0], Given):
             return term[0].shapes
@@ -89,7 +94,7 @@ class Solver:
         if firsts is EVERYTHING or seconds is EVERYTHING:
             return seconds if firsts is EVERYTHING else firsts
         result: list[Shape] = []
-        # One shape against a few is the usual case. It needs no probing, and goes on when the budget is spent.
+        # One shape against a few is the usual case: it is not probed, and goes on when the budget is spent.
         multiplies = min(len(firsts), len(seconds)) > 1 or len(firsts) + len(seconds) > _FEW
         for first in firsts:
             for second in seconds:

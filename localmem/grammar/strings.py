@@ -157,10 +157,12 @@ def matching(patterns: tuple[tuple[Pattern, bool], ...], excluded: frozenset[str
 
 
 @lru_cache(maxsize=64)
-def automaton_string(automaton: Automaton, least: int, most: int | None) -> Node | None:
-    """The strings of these lengths that `automaton` accepts; None when that is past the budget."""
+def automaton_string(automaton: Automaton, least: int, most: int | None) -> tuple[Node | None, int]:
+    """The strings of these lengths that `automaton` accepts, or None past the budget; and the states used."""
+    visited = []
 
     def moves(at: tuple[int, int]) -> Iterable[tuple[Node, tuple[int, int] | None]]:
+        visited.append(at)
         state, count = at
         edges, accepting = automaton.edges[state], state in automaton.accepting
         if accepting and [target for _, target in edges] == [state]:
@@ -175,6 +177,7 @@ def automaton_string(automaton: Automaton, least: int, most: int | None) -> Node
             yield _QUOTE, None
 
     try:
-        return rule("pattern", sequence(_QUOTE, machine("state", (0, 0), moves, _MOST_COUNTED_MOVES)))
+        node = machine("state", (0, 0), moves, _MOST_COUNTED_MOVES)
     except TooLarge:
-        return None
+        return None, len(visited)
+    return rule("pattern", sequence(_QUOTE, node)), len(visited)

@@ -158,6 +158,7 @@ LARGE = {
     "nesting": (nested(120, lambda schema: {"items": schema}), nested(120, lambda value: [value], 1)),
     "references": (chain(1000, lambda schema: {"properties": {"a": schema}}), {"a": {"a": {}}}),
     "doubling unions": (chain(25, lambda schema: {"anyOf": [schema, schema]}), 1),
+    "slow patterns": ({"prefixItems": [{"pattern": f"a[ab]{{{20 + n}}}$"} for n in range(200)]}, []),
     "multiplying unions": ({"allOf": EITHER}, {f"a{n}": 1 for n in range(40)}),
     "overlapping recursion": ({"anyOf": BRANCHES}, nested(40, lambda value: {"next": value}, {"c": 1})),
 }
@@ -169,6 +170,18 @@ def test_a_large_schema_compiles_loads_and_parses_soon(engine, name):
     start = time.process_time()
     assert engine.load(schema_to_gbnf(schema)).admits(json.dumps(value))
     assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize("wrap", [lambda tag: tag, lambda tag: {"kind": tag}])
+def test_a_one_of_with_many_tagged_branches_is_exact(check, wrap):
+    branches = [{"const": wrap(tag)} for tag in [*range(300), *map(str, range(300)), "7"]]
+    overlapping = {
+        "type": ["integer", "object"],
+        "properties": {"kind": {"const": 8}},
+        "minimum": 8,
+        "maximum": 8,
+    }
+    check({"oneOf": [*branches, overlapping]}, [wrap(7), wrap("299")], [wrap("7"), wrap(8), wrap(300)])
 
 
 def test_a_union_past_the_budget_is_listed():

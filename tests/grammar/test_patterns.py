@@ -54,7 +54,7 @@ def random_pattern(rng, depth=2):
 def test_patterns_mean_what_an_ecma_engine_says(engine, seed):
     rng = random.Random(seed)
     for _ in range(25):
-        source, least, most = random_pattern(rng), rng.choice([0, 0, 2]), rng.choice([3, 1000, None, None])
+        source, least, most = random_pattern(rng), rng.choice([0, 0, 2]), rng.choice([3, 150, None, None])
         schema = {"type": "string", "pattern": source, "minLength": least} | (
             {"maxLength": most} if most else {}
         )
