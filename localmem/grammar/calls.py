@@ -23,7 +23,7 @@ class Call:
 
 @dataclass(frozen=True)
 class CallSyntax:
-    """Calls are spelt: start, before_name NAME before_arguments {...} after_arguments, separator, ..., end."""
+    """The spelling: start, before_name NAME before_arguments {...} after_arguments, separator, ..., end."""
 
     tag: str = ""  # announces calls anywhere in a reply. With none, a reply is either text or calls
     start: str = ""  # follows the tag
@@ -81,7 +81,7 @@ class CallSyntax:
 
 
 def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: bool, parallel: bool) -> Node:
-    """A reply that calls the functions in `arguments` or, unless `required`, is text that imitates no call."""
+    """A reply that calls the functions in `arguments` or, unless `required`, is text that imitates none."""
     calls = _calls_after_opening(syntax, arguments, required, parallel) if arguments else None
     if required:
         assert calls is not None

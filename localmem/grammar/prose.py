@@ -17,9 +17,9 @@ def prose(phrases: Mapping[str, Node | None], *, may_end: bool = True) -> Node:
     """
     moves = _moves(tuple(phrases))
     rules = {matched: Rule("text") for matched in moves}
-    targets: dict[str | None, Node | None] = {None: None, **rules, **phrases}
+    targets: dict[str, Node | None] = {**rules, **phrases}
     for matched, rule in rules.items():
-        steps = {char: targets[target] for char, target in moves[matched].items()}
+        steps = {char: None if target is None else targets[target] for char, target in moves[matched].items()}
         options: list[Node] = [Sequence((Literal(c), rest)) for c, rest in steps.items() if rest is not None]
         options.append(Sequence((chars_except("".join(steps)), rules[""])))
         rule.body = Choice((*options, EMPTY) if may_end and matched != START else tuple(options))

@@ -66,7 +66,7 @@ class Constraint:
         data = ctypes.cast(candidates.ctypes.data, llama.llama_token_data_p)
         array = llama.llama_token_data_array(data, len(tokens), -1, False)
         with vocabulary.held():
-            llama.llama_sampler_apply(self._sampler, ctypes.byref(array))  # type: ignore[arg-type]
+            llama.llama_sampler_apply(self._sampler, ctypes.byref(array))  # type: ignore[arg-type, unused-ignore]
         admitted: NDArray[np.bool_] = candidates["logit"] == 0
         if self._pending:
             for index in admitted.nonzero()[0]:

@@ -1,4 +1,4 @@
-"""From a prompt to a valid result: decode, close what was cut short, validate, and sample again if need be."""
+"""From a prompt to a valid result: decode, close what was cut short, validate, and resample if need be."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -74,10 +74,11 @@ class Generation:
 
     def _first_tokens(self, prompt: list[int], wanted: bytes) -> list[int]:
         """The tokens with which the model, left to itself, begins with `wanted`. Empty if it does not."""
-        Decoder(self._engine, self._sampler, None, self._usage).read(prompt)
+        logits = Decoder(self._engine, self._sampler, None, self._usage).read(prompt)
         tokens: list[int] = []
         for _ in range(min(len(wanted) + 1, self._engine.window - len(prompt))):
-            tokens.append(int(self._engine.predict(prompt + tokens, 1).argmax()))
+            logits = self._engine.predict(prompt + tokens, 1) if tokens else logits
+            tokens.append(int(logits.argmax()))
             written = self._engine.vocabulary.join(tokens).lstrip()
             if written.startswith(wanted):
                 return tokens

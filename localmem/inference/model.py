@@ -43,7 +43,7 @@ class Model:
 
     @classmethod
     def load(cls, name: str | Path | None = None, **settings: Any) -> Self:
-        """Load a catalogue name, a .gguf file or hf.co/user/repo[:quant]. `settings` are keys of models.toml."""
+        """Load a catalogue name, a .gguf file or hf.co/user/repo[:quant]. `settings` as in models.toml."""
         if not isinstance(name, str | Path | None):
             raise LocalmemError(f"{name!r:.60} names no model. Give a name or a path.")
         return cls(with_settings(find_model(name), settings))
@@ -71,7 +71,7 @@ class Model:
         max_tokens: int = 512,
         seed: int | None = None,
         drafts: bool = True,
-        **sampling: float | None,
+        **sampling: Any,
     ) -> Iterator[str | Result]:
         """Pieces of the answer's text as they come, and last the Result.
 

@@ -36,7 +36,7 @@ class Output:
 
     def markup(self) -> Collection[int]:
         """The control tokens that may come next. The grammar alone would take them inside a string too."""
-        return () if self._markup and self._in_string() else self._markup
+        return () if self._markup and self._open_string() is not None else self._markup
 
     def is_looping(self) -> bool:
         """Whether a string has been repeating itself for long, other than by quoting the prompt."""
@@ -47,9 +47,11 @@ class Output:
                 tail = tokens[-span:]
                 if tail[period:] == tail[:-period]:
                     repeated = self._vocabulary.join(tail)
-                    in_one_string = self._in_string() and b'"' not in repeated.replace(b'\\"', b"")
-                    return in_one_string and repeated not in self._context
+                    return len(self._open_string() or b"") > len(repeated) and repeated not in self._context
         return False
 
-    def _in_string(self) -> bool:
-        return _ENDS_IN_STRING.match(self._json_part(self.text)) is not None
+    def _open_string(self) -> bytes | None:
+        """What has been written of the JSON string that the reply ends in, if it does."""
+        part = self._json_part(self.text)
+        opened = _ENDS_IN_STRING.match(part)
+        return part[opened.end() :].encode() if opened else None

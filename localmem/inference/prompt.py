@@ -93,7 +93,7 @@ class Prompter:
         return None
 
     def _find_answer_start(self, asking: str) -> str:
-        """Markup that the template puts between the request for an answer and the answer, such as a channel."""
+        """Markup between the template's request for an answer and the answer, such as a channel."""
         messages = [{"role": "user", "content": "QUESTION"}, {"role": "assistant", "content": "ANSWER"}]
         with suppress(TemplateRefusal):
             answered = self._template.render(messages, ask=False)

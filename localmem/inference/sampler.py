@@ -47,7 +47,7 @@ class Sampler:
 
     def _draw(self, logits: Logits, count: int) -> Tokens:
         shares = _running_total(logits, self._sampling.temperature)
-        return np.searchsorted(shares[:-1], self._random.random(count) * shares[-1], side="right")
+        return np.asarray(shares[:-1].searchsorted(self._random.random(count) * shares[-1], side="right"))
 
     def _contenders(self, logits: Logits, admits: Admits) -> Tokens:
         """The admitted tokens that pass top-k and min-p, best first."""
@@ -68,7 +68,8 @@ class Sampler:
 def _running_total(logits: Logits, temperature: float) -> NDArray[np.float64]:
     """Of the tokens' probabilities, up to a factor."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.exp((logits - logits.max()) / max(temperature, 1e-6)).astype(np.float64).cumsum()
+        shares = np.exp((logits - logits.max()) / max(temperature, 1e-6))
+    return np.asarray(shares, np.float64).cumsum()
 
 
 def _shortlists(logits: Logits, least: int) -> Iterator[Tokens]:

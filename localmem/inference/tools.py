@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 from localmem.errors import LocalmemError
 from localmem.grammar import CompiledSchema, SchemaError, Unsatisfiable, compile_schema
@@ -122,7 +122,7 @@ def _from_function(function: Callable[..., object]) -> Tool:
     if not (inspect.isroutine(function) and name.isidentifier()) or inspect.iscoroutinefunction(function):
         raise LocalmemError(f"{function!r:.80} cannot be a tool. Pass a plain function, defined with `def`.")
     try:
-        marked = pydantic.TypeAdapter(function).json_schema(schema_generator=WithoutTitles)
+        marked = pydantic.TypeAdapter(cast(Any, function)).json_schema(schema_generator=WithoutTitles)
     except (pydantic.PydanticUserError, NameError, ValueError) as error:
         cause = str(error).partition("\n")[0].partition(". ")[0]
         raise LocalmemError(f"Tool {name!r}: {cause}. Annotate it with types that JSON can hold.") from error

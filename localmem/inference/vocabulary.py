@@ -16,6 +16,7 @@ from localmem.native import llama
 _BREAK = "\ud800"
 _CONTROL = llama.LLAMA_TOKEN_ATTR_CONTROL | llama.LLAMA_TOKEN_ATTR_UNKNOWN
 _TAG = re.compile(r"[<\[].+[>\]]")
+_USUAL_MARKUP = re.compile(r"<\|.+\|>|</?(tool_call|tool_response|think)>")
 # Some tokenizers find words with C++'s std::regex, which overflows the stack on a very long one.
 _LONGEST_RUN = 500
 _LONG_RUNS = [re.compile(f"(?<!{kind}){kind}{{{_LONGEST_RUN + 1},}}") for kind in (r"\s", "[^ \n\ud800]")]
@@ -33,12 +34,10 @@ class Vocabulary:
         self.longest_piece = max(map(len, self.pieces))
         attributes = [llama.llama_vocab_get_attr(handle, token) for token in range(self.size)]
         added = [t for t, a in enumerate(attributes) if a & (_CONTROL | llama.LLAMA_TOKEN_ATTR_USER_DEFINED)]
-        # Added tokens are often plain text (runs of spaces, HTML). They are markup if the template uses them.
         self.markup = {
             token: text
             for token in added
-            if (text := self.text(token))
-            and (attributes[token] & _CONTROL or (_TAG.fullmatch(text) and text in template))
+            if (text := self.text(token)) and (attributes[token] & _CONTROL or _is_markup(text, template))
         }
         self.endings = frozenset(t for t in range(self.size) if llama.llama_vocab_is_eog(handle, t))
         if not self.endings:
@@ -65,6 +64,9 @@ class Vocabulary:
         self.probes = np.array([*self.byte_tokens.values(), min(self.endings)])
         self.probe_bytes = np.array(list(self.byte_tokens), np.uint8)
 
+        self._short_pieces = {piece for piece in self.pieces if len(piece) <= 4}
+        self._missing_bytes = {byte for byte in range(256) if bytes([byte]) not in self._short_pieces}
+
         specials = {self.text(token) for token in (*self.markup, *self.endings)} - {""}
         firsts = re.escape("".join({special[0] for special in specials})) or _BREAK
         whole = "|".join(map(re.escape, sorted(specials)))
@@ -85,7 +87,7 @@ class Vocabulary:
 
     def escape(self, text: str) -> str:
         """Make `text` safe to set into a prompt: `encode` will spell out any control token in it."""
-        text = self._special_start.sub(rf"\g<0>{_BREAK}", text.encode(errors="replace").decode())
+        text = self._special_start.sub(rf"\g<0>{_BREAK}", self._spellable(text))
         for run in _LONG_RUNS:
             text = run.sub(_broken_up, text)
         # A template may trim two texts and set them side by side.
@@ -119,6 +121,14 @@ class Vocabulary:
         with self._lock:
             self._is_open = False
 
+    def _spellable(self, text: str) -> str:
+        """`text` with "?" for each character that no tokens spell: llama.cpp drops it, or aborts."""
+        data = text.encode(errors="replace")
+        if self._missing_bytes.isdisjoint(data):
+            return data.decode()
+        lacking = (c for c in set(data.decode()) if not self._missing_bytes.isdisjoint(c.encode()))
+        return data.decode().translate({ord(c): "?" for c in lacking if c.encode() not in self._short_pieces})
+
     def _tokenize(self, text: str) -> list[int]:
         data = text.encode()
         room = 2 * len(data) + 8
@@ -143,9 +153,15 @@ class Vocabulary:
 def unfinished(data: bytes) -> bytes | None:
     """The bytes at the end of `data` that only begin a character, or None if it is not UTF-8."""
     try:
-        return data[codecs.utf_8_decode(data, "strict", False)[1] :]
+        rest = data[codecs.utf_8_decode(data, "strict", False)[1] :]
     except UnicodeDecodeError:
         return None
+    return None if b"\xed\xa0" <= rest < b"\xee" else rest  # Python objects to a surrogate only at its end
+
+
+def _is_markup(added: str, template: str) -> bool:
+    """Added tokens are often plain text, such as runs of spaces or HTML."""
+    return bool(_USUAL_MARKUP.fullmatch(added) or (_TAG.fullmatch(added) and added in template))
 
 
 def _is_utf8(piece: bytes) -> bool:
