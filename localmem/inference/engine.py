@@ -4,6 +4,7 @@ import ctypes
 import os
 import threading
 import weakref
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -22,38 +23,38 @@ _KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": l
 
 
 class Engine:
+    _owner: "Engine | None" = None
+
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
         self._model = _load_weights(path, spec)
-        self.window = spec.window(llama.llama_model_n_ctx_train(self._model))
+        self._spec = spec
+        self._contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]] = []
+        self._free = weakref.finalize(self, _free, self._contexts, self._model)
         # Ctrl-C is noticed only between batches, and a CPU reads small ones just as fast.
         self._batch_size = 512 if self.on_gpu else 128
-        context = llama.llama_init_from_model(self._model, self._context_parameters(spec))
-        if context is None:
-            llama.llama_model_free(self._model)
-            raise LocalmemError(
-                f"Cannot start {spec.name} with a context of {self.window} tokens ({take_error()}). "
-                "Lower `context` or change `kv_cache` in models.toml."
-            )
-        batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
-        assert batch is not None
-        self._free = weakref.finalize(self, _free, batch, context, self._model)
-        if memory is None or llama.llama_model_has_encoder(self._model):
-            raise LocalmemError(f"{path} is not a text-generation model. Choose a chat model.")
-        self._context, self._batch, self._memory = context, batch, memory
+        self._start_context(spec.window(llama.llama_model_n_ctx_train(self._model)))
         self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
         self.vocabulary = Vocabulary(self._model, self.template)
         # A recurrent state cannot drop a rejected draft.
         self.can_rewind = not (
             llama.llama_model_is_recurrent(self._model) or llama.llama_model_is_hybrid(self._model)
         )
-        self._cached: list[int] = []
         self._lock = threading.Lock()
+
+    def aside(self, window: int) -> "Engine":
+        """An engine on the same weights with a cache of its own. The two close together."""
+        with self._lock:
+            self.check_open()
+            other = copy(self)
+            other._start_context(window)
+            other._owner = self  # whose collection would free the weights
+            return other
 
     def metadata(self, key: str) -> str:
         size = llama.llama_model_meta_val_str(self._model, key.encode(), b"", 0)
         buffer = ctypes.create_string_buffer(size + 2)
-        llama.llama_model_meta_val_str(self._model, key.encode(), buffer, len(buffer))  # type: ignore[arg-type]
+        llama.llama_model_meta_val_str(self._model, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
 
     def cached_length(self, tokens: list[int]) -> int:
@@ -74,6 +75,22 @@ class Engine:
 
     def check_open(self) -> None:
         self.vocabulary.check_open()
+
+    def _start_context(self, window: int) -> None:
+        self.window = window
+        context = llama.llama_init_from_model(self._model, self._context_parameters(self._spec))
+        if context is None:
+            raise LocalmemError(
+                f"Cannot start {self._spec.name} with a context of {window} tokens ({take_error()}). "
+                "Lower `context` or change `kv_cache` in models.toml."
+            )
+        batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
+        assert batch is not None
+        self._contexts.append((batch, context))
+        if memory is None or llama.llama_model_has_encoder(self._model):
+            raise LocalmemError(f"{self._spec.name} is not a text-generation model. Choose a chat model.")
+        self._context, self._batch, self._memory = context, batch, memory
+        self._cached: list[int] = []
 
     def _advance(self, tokens: list[int], outputs: int) -> None:
         self.check_open()
@@ -100,7 +117,7 @@ class Engine:
         self._cached += tokens
 
     def _context_parameters(self, spec: ModelSpec) -> llama.llama_context_params:
-        parameters = llama.llama_context_default_params()
+        parameters: llama.llama_context_params = llama.llama_context_default_params()
         parameters.n_ctx = self.window
         parameters.n_batch = parameters.n_ubatch = self._batch_size
         parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
@@ -119,7 +136,7 @@ def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
         devices = max(llama.llama_max_devices(), len(spec.gpu_split))
         parameters.tensor_split = (ctypes.c_float * devices)(*spec.gpu_split)
     take_error()
-    model = llama.llama_model_load_from_file(os.fsencode(path), parameters)
+    model: llama.llama_model_p | None = llama.llama_model_load_from_file(os.fsencode(path), parameters)
     if model is None:
         raise LocalmemError(
             f"Cannot load {path} ({take_error()}). Check that it is a whole GGUF file, "
@@ -128,9 +145,12 @@ def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
     return model
 
 
-def _free(batch: llama.llama_batch_ext_p, context: llama.llama_context_p, model: llama.llama_model_p) -> None:
-    llama.llama_batch_ext_free(batch)
-    llama.llama_free(context)
+def _free(
+    contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]], model: llama.llama_model_p
+) -> None:
+    for batch, context in contexts:
+        llama.llama_batch_ext_free(batch)
+        llama.llama_free(context)
     llama.llama_model_free(model)
 
 

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +20,8 @@ from localmem.inference.usage import Usage
 from localmem.models.catalogue import ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
+
+ASIDE_WINDOW = 1280
 
 
 class PromptTooLong(LocalmemError):
@@ -135,6 +139,14 @@ class Model:
             ) from None
         self._check_size(len(prompt))
         return self.engine.vocabulary.encode(prompt)
+
+    @cached_property
+    def aside(self) -> Self:
+        """This model with a small cache of its own, for questions that must not evict a conversation's."""
+        other = copy(self)
+        other.engine = self.engine.aside(ASIDE_WINDOW)
+        other.window = ASIDE_WINDOW
+        return other
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()
