@@ -112,7 +112,8 @@ def _judge(result: Any, offered: dict[str, Any], mode: str, named: str, controls
     right_number = {"required": bool(names), "named": names == [named], "auto": True, "none": not names}
     if not right_number[mode] or not set(names) <= offered.keys():
         return f"{mode} gave calls to {names}"
-    if not (names or result.text) or _LOOKS_LIKE_A_CALL.search(result.text):
+    # Cut short just after its tag, SmolLM2's list of calls is closed empty.
+    if not (names or result.text or result.truncated) or _LOOKS_LIKE_A_CALL.search(result.text):
         return f"the text is {result.text!r}"
     for call in result.calls:
         schema = offered[call.name]

@@ -94,7 +94,8 @@ def _from_definition(given: object, index: int) -> Tool:
     name = definition.get("name") if isinstance(definition, Mapping) else None
     if not (isinstance(definition, Mapping) and isinstance(name, str) and name and name.isprintable()):
         raise LocalmemError(
-            f'tools[{index}] has no usable name. Write it like {{"name": "f", "parameters": {{...}}}}.'
+            f"tools[{index}] needs a name of printable text, not {name!r:.60}. "
+            'Write it like {"name": "f", "parameters": {...}}.'
         )
     schemas = [definition[key] for key in _SCHEMA_KEYS if definition.get(key) is not None]
     # A misspelt `parameters` must not pass for a function that takes nothing.

@@ -66,6 +66,9 @@ def test_declining_with_an_empty_list_leads_to_a_reply(family, push):
     push(model, "<tool_call>[]</tool_call>", "Hello.")
     result = model.call("Hi", [NOTE])
     assert (result.text, result.calls, result.usage.resamples) == ("Hello.", [], 0)
+    push(model, "<tool_call>[]</tool_call>", "Hello.")
+    result = model.call("Hi", [NOTE], max_tokens=1)
+    assert (result.text, result.calls, result.truncated) == ("", [], True)
 
 
 @each_format
