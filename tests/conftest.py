@@ -15,5 +15,5 @@ def home(tmp_path, monkeypatch):
 def small_model():
     from localmem import Model
 
-    with Model.load("smollm2-135m", context=2048) as model:
+    with Model.load("smollm2-135m", context=2048, memory="explicit") as model:
         yield model

@@ -8,6 +8,8 @@ from typing import Self
 from localmem.agent.events import Event, Reply
 from localmem.agent.eviction import make_room
 from localmem.agent.functions import DECLARED
+from localmem.agent.recall import recall
+from localmem.agent.review import review
 from localmem.agent.steps import Steps
 from localmem.agent.window import Fill, Window
 from localmem.errors import LocalmemError
@@ -59,12 +61,15 @@ class Agent:
     def _run_turn(self, text: str) -> Generator[Event, None, None]:
         self.memory.claim()
         record = self.memory.record
-        asked = record.add_message("user", text).id
+        asked = record.add_message("user", text)
         model, window = self._load()
-        steps = Steps(model, self.memory, window, self._tools, asked)
+        steps = Steps(model, self.memory, window, self._tools, asked.id)
+        if window.is_guided:
+            yield from review(model, record, steps, through=asked.id - 1)
+            yield from recall(self.memory, asked)
         try:
             for steps_left in reversed(range(MAX_STEPS)):
-                prompt = yield from make_room(record, window, steps, asked)
+                prompt = yield from make_room(record, window, steps, asked.id)
                 tools = steps.tools() if steps_left else []
                 try:
                     result = yield from steps.speak(prompt, tools)
@@ -72,9 +77,11 @@ class Agent:
                     result = yield from steps.speak(prompt, [])
                 if not result.calls:
                     break
-                yield steps.run(result, tools)
+                yield steps.run(result.calls[0], tools, truncated=result.truncated)
         finally:
             steps.store_text()
+        if window.is_guided:
+            yield from review(model, record, steps, through=asked.id)
         yield Reply(steps.said, steps.calls, steps.usage, result.truncated)
 
     @property
@@ -114,7 +121,7 @@ class Agent:
 
     def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
         model = choice if isinstance(choice, Model) else Model.load(choice)
-        window = Window(model, self.memory.record, [*DECLARED, *self._tools])
+        window = Window(model, self.memory.record, self._tools)
         if choice is not None:  # an agent that was never given a model follows the default
             self.memory.record.set_setting("model", model.spec.name)
         self._unload()

@@ -24,6 +24,13 @@ class Called:
 
 
 @dataclass(frozen=True)
+class Recalled:
+    """These memories have been set beside the user's message."""
+
+    lines: list[str]
+
+
+@dataclass(frozen=True)
 class WindowFull:
     """The model has been warned that old messages are about to leave its view."""
 
@@ -44,4 +51,4 @@ class Reply:
     truncated: bool = False
 
 
-Event = Text | Called | WindowFull | Evicted | Reply
+Event = Text | Called | Recalled | WindowFull | Evicted | Reply

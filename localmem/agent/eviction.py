@@ -51,15 +51,17 @@ def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:
 def _warn(
     record: Record, window: Window, steps: Steps, leaving: list[Message]
 ) -> Generator[Event, None, None]:
-    warning = record.add_message("event", WARNING)
     yield WindowFull()
+    if window.is_guided:
+        return  # the model has been asked what to save from each of these messages already
+    warning = record.add_message("event", WARNING)
     for _ in range(MAX_SAVES):
         upkeep = [message for message in record.queue() if message.id >= warning.id]
         tools = [tool for tool in steps.tools() if tool.name in WRITERS]
         result = steps.ponder(window.squeeze([*leaving, *upkeep]), tools, window.reply_tokens)
         if not result.calls:
             return
-        yield steps.run(result, tools, UPKEEP)
+        yield steps.run(result.calls[0], tools, truncated=result.truncated, name=UPKEEP)
 
 
 def _summarise(window: Window, steps: Steps, leaving: list[Message]) -> str:

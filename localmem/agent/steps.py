@@ -29,19 +29,23 @@ class Steps:
     def __init__(
         self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: int
     ) -> None:
-        self._model, self._record, self._window = model, memory.record, window
+        self._model, self._memory, self._record, self._window = model, memory, memory.record, window
         self._own_tools = own_tools
-        self._functions = MemoryFunctions(memory, asked, self._paginate)
+        self._functions = self.functions(asked)
         self.calls: list[Called] = []
         self.usage = Usage()
         self.said = ""  # all the text that the user has been shown
         self._unstored = ""
 
+    def functions(self, source: int) -> MemoryFunctions:
+        return MemoryFunctions(self._memory, source, self._paginate)
+
     def tools(self) -> list[Tool]:
         """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
+        memory_tools = [] if self._window.is_guided else self._functions.tools()
         return [
             tool.without([call.arguments for call in made if call.name == tool.name])
-            for tool in (*self._functions.tools(), *self._own_tools)
+            for tool in (*memory_tools, *self._own_tools)
             for made in [self.calls if tool.name in DEFINITIONS.keys() - {"show_page"} else self.calls[-1:]]
         ]
 
@@ -76,18 +80,19 @@ class Steps:
             self._record.add_message("assistant", self._unstored)
             self._unstored = ""
 
-    def run(self, result: Result, tools: list[Tool], name: str | None = None) -> Called:
+    def run(
+        self, call: Call, tools: list[Tool], *, truncated: bool = False, name: str | None = None
+    ) -> Called:
         """Store the call, run it, and store its result."""
-        [call] = result.calls
         [tool] = [tool for tool in tools if tool.name == call.name]
         self._record.add_message("assistant", self._unstored, name=name, calls=[asdict(call)])
         self._unstored = ""
         # An edit and its result are stored together. Anything slower must not hold the record's lock.
         with self._record.transaction() if call.name in WRITERS else nullcontext():
             blocks = self._record.blocks()
-            text, failed = (CUT_SHORT, True) if result.truncated else _invoke(tool, call)
+            text, failed = (CUT_SHORT, True) if truncated else _invoke(tool, call)
             self._record.add_message("tool", text[:MAX_CHARACTERS], name=call.name)
-            if call.name == "core_memory_append":
+            if call.name in WRITERS:
                 self._window.keep_top(blocks)
         self.calls.append(Called(call.name, call.arguments, text, failed))
         return self.calls[-1]

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from localmem.agent.clipping import clip
+from localmem.agent.functions import DECLARED
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.messages import Turn
@@ -15,13 +16,18 @@ from localmem.inference.tools import Tool
 from localmem.memory.entries import Block, Message
 from localmem.memory.record import Record
 
-INSTRUCTIONS = (
+GUIDED = (
+    "You are an assistant with a lasting memory, chatting with a user. Be friendly and brief. "
+    "If you are asked something about the user that you have not been told, say that you don't know."
+)
+EXPLICIT = (
     "You are an assistant with a lasting memory, chatting with a user. "
     "When the user tells you a lasting fact about themselves, save it in the human block, then reply. "
     "If you are asked about something that you cannot see here, search for it. "
     "Otherwise just reply. Never make up a fact."
 )
-UPKEEP = "upkeep"  # the name on calls made before an eviction, which are no part of the conversation
+RECALL = "recall"  # the name on an event that holds recalled memories
+UPKEEP = "upkeep"  # the name on memory calls that are no part of the conversation
 
 _MIN_ROOM = 256
 _MIN_MESSAGE_TOKENS = 24
@@ -39,8 +45,10 @@ class Fill:
 
 
 class Window:
-    def __init__(self, model: Model, record: Record, tools: Sequence[Tool]) -> None:
-        self._model, self._record, self._tools = model, record, tools
+    def __init__(self, model: Model, record: Record, own_tools: Sequence[Tool]) -> None:
+        self._model, self._record = model, record
+        self.is_guided = model.spec.memory == "guided"
+        self._tools = [*own_tools] if self.is_guided else [*DECLARED, *own_tools]
         self._clip = lru_cache(maxsize=4096)(partial(clip, count=model.count_tokens))
         self.reply_tokens = min(model.window // 5, 1024)
         self.limit = model.window - self.reply_tokens
@@ -55,6 +63,7 @@ class Window:
         self._block_tokens = room // 2
         self._top = Turn("system", "")
         self._basis: object = None
+        self._shown: dict[str, Block] = {}
         self.message_tokens = 0
         self._refresh()
 
@@ -90,12 +99,17 @@ class Window:
         return sum(self._model.count_tokens(f"{t.text}{t.calls or ''}") + 6 for t in turns)
 
     def keep_top(self, before: dict[str, Block]) -> None:
-        """The model has just added to the blocks `before`, and sees that in the queue.
+        """The agent has just edited the blocks `before`, because of something that is still in the queue.
 
-        Leaving the top of the prompt as it is saves reading the whole conversation again.
+        Unless the top of the prompt now says something untrue it stays, or all after it would be read again.
         """
-        if self._basis == self._state(before):
-            self._basis = self._state(self._record.blocks())
+        blocks = self._record.blocks()
+        still_true = all(
+            label in blocks and set(shown.text.splitlines()) <= set(blocks[label].text.splitlines())
+            for label, shown in self._shown.items()
+        )
+        if still_true and self._basis == self._state(before):
+            self._basis = self._state(blocks)
 
     def evict(self, through_id: int, summary: str) -> None:
         self._record.evict(through_id, summary)
@@ -115,7 +129,7 @@ class Window:
     def _refresh(self) -> None:
         blocks = self._record.blocks()
         if (state := self._state(blocks)) != self._basis:
-            self._basis = state
+            self._basis, self._shown = state, blocks
             self._blocks = self._show_blocks(list(blocks.values()))
             self._top = self._system(self._blocks, self._clip(self._record.summary, self.summary_tokens))
             self.message_tokens = (self.limit - self._size([self._top])) // 2
@@ -127,13 +141,14 @@ class Window:
             range(len(blocks), 0, -1), sorted(blocks, key=lambda b: len(b.text)), strict=True
         ):
             about = "; ".join(filter(None, [block.description, "read-only" * block.read_only]))
-            title = f"[{block.label}] ({about})" if about else f"[{block.label}]"
+            title = f"## {block.label}: {about}" if about else f"## {block.label}"
             shown[block.label] = self._clip(f"{title}\n{block.text or '(empty)'}", room // left - 2)
             room -= self._model.count_tokens(shown[block.label]) + 2
         return "\n\n".join(filter(None, (shown[block.label] for block in blocks)))
 
     def _system(self, blocks: str, summary: str) -> Turn:
-        parts = [f"{INSTRUCTIONS}\nToday is {date.today():%A, %Y-%m-%d}.", f"Your memory blocks:\n\n{blocks}"]
+        instructions = GUIDED if self.is_guided else EXPLICIT
+        parts = [f"{instructions}\nToday is {date.today():%A, %Y-%m-%d}.", f"Your memory blocks:\n\n{blocks}"]
         parts += [f"Summary of the conversation before this point:\n{summary}"] * bool(summary)
         return Turn("system", "\n\n".join(parts))
 
@@ -159,11 +174,11 @@ class Window:
 
 
 def conversation(queue: Sequence[Message]) -> list[Message]:
-    """The queue without the warnings before evictions, and the calls that answered them."""
+    """The queue without warnings, and without the memory calls of upkeep."""
     return [
         message
         for previous, message in zip([None, *queue], queue, strict=False)
-        if message.role != "event"
+        if (message.role != "event" or message.name == RECALL)
         and not _is_upkeep(message)
         and not (message.role == "tool" and previous and _is_upkeep(previous))
     ]

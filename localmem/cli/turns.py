@@ -7,7 +7,7 @@ from textwrap import shorten
 import click
 
 from localmem.agent.agent import Agent
-from localmem.agent.events import Called, Event, Evicted, Reply, Text, WindowFull
+from localmem.agent.events import Called, Event, Evicted, Recalled, Reply, Text, WindowFull
 from localmem.cli.terminal import printable
 
 _STATUS = "thinking..."
@@ -56,6 +56,8 @@ def _describe(event: Event) -> str:
         case Called(name, arguments, result):
             outcome = shorten(result.partition("\n")[0].rstrip(":"), 80)
             return f"[{name}({', '.join(map(repr, arguments.values()))}): {outcome}]"
+        case Recalled(lines):
+            return f"[recalled: {shorten(' | '.join(lines), 200)}]"
         case WindowFull():
             return "[the context is nearly full: making room]"
         case Evicted(messages):

@@ -127,6 +127,16 @@ class Model:
         result = yield from generation.answer(prompt, form, max(1, max_tokens - (len(prompt) - length)))
         return replace(result, thought=thought)
 
+    def answer(self, prompt: list[int], form: Form, max_tokens: int, **options: Any) -> Result:
+        """What `generate` returns, without its pieces."""
+        pieces = self.generate(prompt, form, max_tokens, **options)
+        while True:
+            try:
+                next(pieces)
+            except StopIteration as stop:
+                result: Result = stop.value
+                return result
+
     def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = (), *, brief: bool = False) -> list[int]:
         """The exact prompt for a conversation."""
         self.engine.check_open()

@@ -72,13 +72,3 @@ class Hit:
     source: Source
     speaker: str | None
     score: float
-
-
-@dataclass(frozen=True)
-class Page:
-    """Page `number` (from 1) of `pages`, out of `total` hits. With no hits there is one empty page."""
-
-    hits: list[Hit]
-    number: int
-    pages: int
-    total: int

@@ -10,17 +10,15 @@ from filelock import BaseFileLock
 from localmem.errors import LocalmemError
 from localmem.memory import agents
 from localmem.memory.database import storable
-from localmem.memory.entries import SOURCES, Hit, Page
+from localmem.memory.entries import SOURCES, Hit
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
 from localmem.memory.warm_up import WarmUp
 
 if TYPE_CHECKING:
+    from localmem.memory.embedder import Embedder
     from localmem.memory.index import Index
 
-# What `page` pages through. Every passage is somewhat near a query, so a ranking has no natural end.
-MAX_RANKED = 50
-MAX_LISTED = 1000
 # Taken from each side before fusion. Fixed, so that a longer list of hits begins like a shorter one.
 CANDIDATES = 200
 MAX_QUERY_CHARACTERS = 2000
@@ -73,26 +71,13 @@ class Memory:
             return self._load_index().rank(query, filters, max(limit, CANDIDATES))[:limit]
         return self._load_index().in_time_order(filters, limit)
 
-    def page(
-        self,
-        query: str,
-        number: int,
-        size: int,
-        *,
-        sources: Iterable[str] = SOURCES,
-        since: date | None = None,
-        until: date | None = None,
-        before_id: int | None = None,
-    ) -> Page:
-        """One page of what `search` finds. Page 1 always exists; asking for one that does not is an error."""
-        if size < 1:
-            raise LocalmemError(f"A page cannot hold {size} hits. Ask for 1 or more.")
-        limit = MAX_RANKED if query.strip() else MAX_LISTED
-        hits = self.search(query, limit=limit, sources=sources, since=since, until=until, before_id=before_id)
-        pages = max(1, -(-len(hits) // size))
-        if not 1 <= number <= pages:
-            raise LocalmemError(f"There is no page {number}. Ask for one from 1 to {pages}.")
-        return Page(hits[(number - 1) * size : number * size], number, pages, len(hits))
+    def nearest(self, query: str, texts: list[str], least: float) -> list[str]:
+        """Those of `texts` whose cosine with `query` is at least `least`, nearest first."""
+        if not texts:
+            return []
+        embedder = self._load_embedder()
+        cosines = embedder.embed_passages(texts) @ embedder.embed_query(query[:MAX_QUERY_CHARACTERS])
+        return [texts[index] for index in (-cosines).argsort() if cosines[index] >= least]
 
     def warm_up(self) -> None:
         """Starts loading LanceDB and the embedder in the background. It never downloads."""
@@ -113,12 +98,17 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _load_embedder(self) -> "Embedder":
+        if self._warm_up:
+            self._warm_up.stop()  # two threads that import the same packages can deadlock
+        from localmem.memory.embedder import load_embedder
+
+        return load_embedder()
+
     def _load_index(self) -> "Index":
         if self._index is None:
-            if self._warm_up:
-                self._warm_up.stop()  # two threads that import the same packages can deadlock
-            from localmem.memory.embedder import load_embedder
+            embedder = self._load_embedder()
             from localmem.memory.index import Index
 
-            self._index = Index(self.folder, self.record, load_embedder())
+            self._index = Index(self.folder, self.record, embedder)
         return self._index

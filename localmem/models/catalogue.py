@@ -62,6 +62,7 @@ class ModelSpec:
     context: Annotated[int | None, whole(256, 1 << 24)] = None
     call_format: Annotated[str | None, one_of(CALL_FORMATS)] = None
     chat_template: Annotated[str | None, text] = None
+    memory: Annotated[str, one_of(("guided", "explicit"))] = "guided"
     sampling: Annotated[Sampling, Table(rules_of(Sampling))] = Sampling()
     threads: Annotated[int | None, whole(1, 512)] = None
     gpu_layers: Annotated[int, whole(-1, 9999)] = -1

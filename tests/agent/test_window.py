@@ -72,7 +72,7 @@ def test_a_backlog_is_evicted_in_rounds_after_a_change_to_a_small_window(agent, 
     for number in range(60):
         agent.memory.record.add_message("user", words(50, number))
         agent.memory.record.add_message("assistant", "Yes.")
-    with Model.load("smollm2-135m", context=1024) as smaller:
+    with Model.load("smollm2-135m", context=1024, memory="explicit") as smaller:
         small = Script(smaller, monkeypatch)
         agent.use_model(smaller)
         events = list(agent.stream("Hello"))
@@ -81,7 +81,7 @@ def test_a_backlog_is_evicted_in_rounds_after_a_change_to_a_small_window(agent, 
 
 
 def test_a_window_that_cannot_hold_the_instructions_is_refused():
-    with Model.load("smollm2-135m", context=512) as tiny, Agent.open("sam", tiny) as agent:  # noqa: SIM117
+    with Model.load("smollm2-135m", context=512, memory="explicit") as tiny, Agent.open("sam", tiny) as agent:  # noqa: SIM117
         with pytest.raises(LocalmemError, match="Raise `context`"):
             agent.send("Hi")
 

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import pytest
 
 from localmem.errors import LocalmemError
-from localmem.memory.store import MAX_RANKED, Memory
+from localmem.memory.store import Memory
 
 FACTS = [
     "My locker code is 4471.",
@@ -128,7 +128,7 @@ def test_dates_are_the_writers_own_and_include_both_ends(memory):
     ]:
         memory.record.add_message("user", text, time=datetime.fromisoformat(time))
     period = {"since": date(2026, 5, 8), "until": date(2026, 5, 9)}
-    assert texts(memory.page(" ", 1, 5, **period).hits) == ["first", "second", "late"]
+    assert texts(memory.search(" ", **period)) == ["first", "second", "late"]
     assert texts(memory.search("", limit=1, **period)) == ["first"]
     assert set(texts(memory.search("before", **period))) == {"first", "second", "late"}
     assert memory.search("late", since=date(2030, 1, 1)) == []
@@ -140,23 +140,11 @@ def test_filters_apply_before_the_best_are_taken(memory):
     assert texts(memory.search("green tea", until=date(2020, 1, 1))) == ["something else"]
 
 
-@pytest.mark.parametrize(("query", "total"), [("tea", MAX_RANKED), ("", 60)])
-def test_pages_cover_the_hits_once_and_their_count_is_true(memory, query, total):
+def test_a_longer_list_of_hits_begins_like_a_shorter_one(memory):
     tell(memory, [f"Cup {n % 20} of tea" for n in range(60)])
-    first = memory.page(query, 1, 7)
-    pages = [memory.page(query, number, 7) for number in range(1, first.pages + 1)]
-    ids = [hit.id for page in pages for hit in page.hits]
-    assert len(set(ids)) == len(ids) == first.total == total
-    assert pages[-1].hits
-    assert first.hits == memory.search(query, limit=7)
-    for number in (0, first.pages + 1):
-        with pytest.raises(LocalmemError, match=f"from 1 to {first.pages}"):
-            memory.page(query, number, 7)
-
-
-def test_no_hits_make_one_empty_page(memory):
-    page = memory.page("anything", 1, 5)
-    assert (page.hits, page.number, page.pages, page.total) == ([], 1, 1, 0)
+    hits = memory.search("tea", limit=50)
+    assert len({hit.id for hit in hits}) == 50
+    assert hits[:7] == memory.search("tea", limit=7)
 
 
 @pytest.mark.parametrize(
