@@ -119,9 +119,8 @@ def report(rows: list[dict[str, Any]]) -> None:
     same = sum(row["localmem"]["calls"] == row["llama-server"]["calls"] for row in rows)
     print(f"\nlocalmem: {mean(row['localmem']['passes'] for row in rows):.1f} passes a case; ", end="")
     print(f"the same calls as llama-server in {same}.")
-    print(
-        f"Generation: {min(generate[peer] for peer in PEERS) / generate['localmem']:.2f} times the faster peer."
-    )
+    ratio = min(generate[peer] for peer in PEERS) / generate["localmem"]
+    print(f"Generation: {ratio:.2f} times as fast as the faster peer.")
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
     python benchmarks/conversation.py FILE [--model NAME] [--memory guided|explicit] [--evict]
 
-Each line of FILE has `say`, or `restart`. An answer is right if it holds one of `expect` and none of `reject`.
+Each line of FILE has `say`, or `restart`. A right answer holds one of `expect` and none of `reject`.
 """
 
 import argparse

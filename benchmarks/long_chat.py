@@ -19,9 +19,9 @@ WINDOW = 2048
 THIRD_TURN = "The spare key to my flat is under the blue flowerpot."
 QUESTION = "Where is the spare key?"
 TOPICS = (
-    "tides, sourdough, chess, volcanoes, bicycles, jazz, bees, glaciers, libraries, trains, owls, pottery, "
-    "comets, coffee, bridges, mushrooms, sailing, maps, violins, deserts, kites, lighthouses, cheese, rivers"
-).split(", ")
+    *("tides", "sourdough", "chess", "volcanoes", "bicycles", "jazz", "bees", "glaciers", "libraries"),
+    *("trains", "owls", "pottery", "comets", "coffee", "bridges", "mushrooms", "sailing", "maps", "violins"),
+)
 FRAMES = (
     "Tell me one fact about {}, in one sentence.",
     "I spent the evening reading about {}.",

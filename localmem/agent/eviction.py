@@ -65,7 +65,7 @@ def _warn(
 
 
 def _summarise(window: Window, steps: Steps, leaving: list[Message]) -> str:
-    # Asked at the end of the same prompt, so that the messages are still cached and the old summary is in view.
+    # Asked at the end of the same prompt, where the messages are cached and the old summary is in view.
     request = SUMMARY_REQUEST.format(words=window.summary_tokens // 2)
     result = steps.ponder(window.squeeze(leaving, request), [], window.summary_tokens - 2)
     whole_sentences = re.match(r".*[.!?。](?=\s|$)", result.text, re.S)

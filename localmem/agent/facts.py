@@ -1,7 +1,8 @@
-"""Lasting facts in a user's message: one small question, under a grammar that admits only the user's words."""
+"""Lasting facts in a user's message: one small question, under a grammar that admits only their words."""
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from localmem.agent.wording import with_negation
 from localmem.grammar.tree import Chars, Literal, Node, choice, optional, repeat, rule, sequence
@@ -22,19 +23,19 @@ _INSTRUCTIONS = (
     "Copy each value from the message. Answer `none` for small talk, requests, wishes and make-believe."
 )
 _EXAMPLES = (
-    ("Hello, this is Omar.", "name: Omar"),
+    ("Hey there, I'm Omar!", "name: Omar"),
     ("ok great, see you", _NONE),
-    ("I'm a teacher and I live in Perth.", "job: teacher\nhome city: Perth"),
+    ("I'm a teacher and I live in Perth.", "job: teacher\ncity: Perth"),
     ("I need a poem about Paris.", _NONE),
     ("We got a cat, Pixel. He's a Siamese.", "cat's name: Pixel\ncat's breed: Siamese"),
     ("I'm flying to Rome on Friday.", "trip: Rome on Friday"),
     ("My sister Lena works as a pilot.", "sister Lena's job: pilot"),
     ("I used to drive a Fiat, now it's a Volvo.", "car: Volvo"),
     ("I'm so tired today, lol", _NONE),
-    ("My gym locker code is 9021, don't let me forget.", "gym locker code: 9021"),
+    ("My front gate code is 9021, don't let me forget.", "front gate code: 9021"),
     ("I just watched a video about sharks.", _NONE),
     ("I can't eat gluten. I play tennis on Mondays.", "cannot eat: gluten\nhobby: tennis on Mondays"),
-    ("Guess what, we just relocated to Oslo!", "home city: Oslo"),
+    ("Guess what, we just relocated to Oslo!", "city: Oslo"),
 )
 
 
@@ -72,20 +73,22 @@ def read_facts(answer: str, text: str) -> list[Fact]:
         (topic, value) for topic, _, value in (line.partition(": ") for line in answer.split("\n")) if value
     ]
     names = {topic.removesuffix("'s name"): value for topic, value in pairs if topic.endswith("'s name")}
-    found = []
-    for topic, value in pairs:
+    affirmed, negated = [], []
+    for topic, value in dict.fromkeys(pairs):
         # "friend Zoë's city" cannot be mistaken for another friend's.
         owner, mark, attribute = topic.partition("'s ")
         if owner in names and attribute != "name":
             topic = f"{owner} {names[owner]}{mark}{attribute}"
-        found.append(Fact(topic, with_negation(value, text)))
-    return list(dict.fromkeys(found))
+        whole = with_negation(value, text)
+        (affirmed if whole == value else negated).append(Fact(topic, whole))
+    # "I quit the bakery, I'm a nurse" states one job.
+    return affirmed + [fact for fact in negated if all(fact.topic != other.topic for other in affirmed)]
 
 
 def _run(text: str, words: list[re.Match[str]]) -> Node:
     """The first of `words`, and any number of those after it."""
     rest: Node = Literal("")
-    for previous, word in reversed(list(zip(words, words[1:], strict=False))):
+    for previous, word in reversed(list(pairwise(words))):
         gap = text[previous.end() : word.start()]
         rest = optional(sequence(Literal(gap + word.group()), rest)) if gap.isprintable() else Literal("")
     return sequence(Literal(words[0].group()), rest)

@@ -11,7 +11,7 @@ from localmem.memory.store import Memory
 MAX_PASSAGES = 3
 MAX_LINES = 2
 _CANDIDATES = 20
-# Least cosines, for the default embedder. A `topic: value` line is further from a question than a sentence is.
+# Least cosines, for the default embedder. A `topic: value` line is further from a question than prose is.
 _NEAR_PASSAGE = 0.4
 _NEAR_LINE = 0.25
 

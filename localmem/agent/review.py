@@ -19,7 +19,8 @@ FORMERLY = " (before: "
 
 _REVIEWED = "reviewed"  # the setting that holds the id of the last message reviewed
 _ANSWER_TOKENS = 96
-_HAS_ONE_VALUE = re.compile(r"^(name|home.*|job|age|email|phone.*|address|favou?rite .*)$| (code|birthday)$")
+_HOME = ("city", "home", "home city", "location", "residence", "town")
+_HAS_ONE_VALUE = re.compile(r"^(name|job|age|email|phone.*|address|favou?rite .*)$| (code|birthday)$")
 
 
 def review(model: Model, record: Record, steps: Steps, through: int) -> Generator[Called, None, None]:
@@ -30,8 +31,10 @@ def review(model: Model, record: Record, steps: Steps, through: int) -> Generato
             found = _find_facts(model.aside, message.content, steps.usage)
             made = []
             with record.transaction():
-                for fact in found:
-                    if call := _call_for(fact, record.blocks().get(BLOCK), message.content):
+                for index, fact in enumerate(found):
+                    # Two values that one message gives a topic both hold.
+                    is_first = all(fact.topic != other.topic for other in found[:index])
+                    if call := _call_for(fact, record.blocks().get(BLOCK), message.content, is_first):
                         made.append(steps.run(call, steps.functions(message.id).tools(), name=UPKEEP))
                 record.set_setting(_REVIEWED, str(message.id))
             yield from made
@@ -50,7 +53,7 @@ def _find_facts(model: Model, message: str, usage: Usage) -> list[Fact]:
     return found[:-1] if answer.truncated else found
 
 
-def _call_for(fact: Fact, block: Block | None, message: str) -> Call | None:
+def _call_for(fact: Fact, block: Block | None, message: str, may_replace: bool) -> Call | None:
     line = f"{fact.topic}: {fact.value}"
     if block is None or block.read_only:
         return Call("archival_memory_insert", {"content": line})
@@ -59,7 +62,7 @@ def _call_for(fact: Fact, block: Block | None, message: str) -> Call | None:
     known = [Fact(topic, value) for topic, _, value in lines if value and _same_topic(topic, fact.topic)]
     if any(fact.value.casefold() == old.value.partition(FORMERLY)[0].casefold() for old in known):
         return None
-    if len(known) == 1 and _supersedes(fact, known[0], message):
+    if may_replace and len(known) == 1 and _supersedes(fact, known[0], message):
         old = f"{known[0].topic}: {known[0].value}"
         current = f"{max(known[0].topic, fact.topic, key=len)}: {fact.value}"
         for new in (f"{current}{FORMERLY}{known[0].value.partition(FORMERLY)[0]})", current):
@@ -75,7 +78,7 @@ def _same_topic(first: str, second: str) -> bool:
     (owner, _, short), (other, _, long) = (
         t.casefold().rpartition("'s ") for t in sorted((first, second), key=len)
     )
-    return owner == other and f" {long}".endswith(f" {short}")
+    return owner == other and (f" {long}".endswith(f" {short}") or (short in _HOME and long in _HOME))
 
 
 def _supersedes(new: Fact, old: Fact, message: str) -> bool:
@@ -84,4 +87,6 @@ def _supersedes(new: Fact, old: Fact, message: str) -> bool:
         return True
     if new.topic.endswith("'s name"):  # more likely another friend, or another dog
         return False
+    if new.topic in _HOME:  # a small model files any place under these
+        return wording.is_about_home(message)
     return wording.changes(message) or (new.topic == old.topic and bool(_HAS_ONE_VALUE.search(new.topic)))

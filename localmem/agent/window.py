@@ -56,7 +56,7 @@ class Window:
         room = self.limit - self._fixed
         if room < _MIN_ROOM:
             raise LocalmemError(
-                f"The agent's instructions and tools take {self._fixed} of the window's {model.window} tokens, "
+                f"Instructions and tools take {self._fixed} of the window's {model.window} tokens, "
                 "which leaves too little. Raise `context` in models.toml, or offer fewer tools."
             )
         self.summary_tokens = min(room // 8, 400)

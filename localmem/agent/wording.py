@@ -18,6 +18,7 @@ _NEGATION = _any_of("not|no longer|never|\\w+n't|cannot|quit|stopped|gave up|use
 _CLAUSE_BREAK = re.compile(r"[,;.!]\s|\b(?:but|and|now)\b", re.I)
 _CORRECTION = _any_of("wrong|actually|correction|oops|i meant")
 _CHANGE = _any_of("now|used to|no longer|moved|relocated|quit|instead|changed|switched|new")
+_HOME = _any_of("live|living|moved|relocated|based|settled")
 _ADDITION = _any_of("also|too|another|as well|second")
 
 
@@ -42,3 +43,7 @@ def corrects(text: str) -> bool:
 
 def changes(text: str) -> bool:
     return bool(_CHANGE.search(text) and not _ADDITION.search(text))
+
+
+def is_about_home(text: str) -> bool:
+    return bool(_HOME.search(text))

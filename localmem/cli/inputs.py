@@ -54,5 +54,5 @@ def with_piped_input(text: str | None) -> str:
 def _read(source: BinaryIO, name: str) -> bytes:
     data = source.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise LocalmemError(f"{name} is over {MAX_BYTES >> 20} MB. Give a smaller part of it.")
+        raise LocalmemError(f"{name} is too long: over {MAX_BYTES >> 20} MB. Give a part of it.")
     return data

@@ -11,15 +11,15 @@ from textwrap import indent
 
 import click
 
+from localmem.cli.inputs import read_text
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.agents import last_agent
 from localmem.memory.entries import Block, Hit
-from localmem.memory.record import MAX_CHARACTERS, Record
+from localmem.memory.record import Record
 from localmem.memory.store import Memory
 
-_MAX_INPUT_BYTES = 4 * MAX_CHARACTERS
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -93,7 +93,7 @@ def edit(
             )
         save = partial(record.define_block, label, limit=limit, description=description, read_only=read_only)
         if text is None and _is_piped():
-            text = _decode(sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)) or None
+            text = read_text(sys.stdin.buffer) or None
         if text is not None or (limit, description, read_only) != (None, None, None):
             save(text)
         elif not _is_piped():
@@ -169,20 +169,8 @@ def _edit_in_editor(opened: Memory, label: str, save: Callable[[str], Block]) ->
         with opened.record.transaction():
             if _text_of(opened.record, label) != before:
                 raise LocalmemError(f"The block {label!r} changed while you were editing. Edit it again.")
-            save(_decode(edited))
+            save(read_text(io.BytesIO(edited)))
     except LocalmemError as error:
         with tempfile.NamedTemporaryFile(prefix="unsaved-", dir=opened.folder, delete=False) as draft:
             draft.write(edited)
         raise LocalmemError(f"{error} Your text is kept in {draft.name}") from error
-
-
-def _decode(data: bytes) -> str:
-    if len(data) > _MAX_INPUT_BYTES:
-        raise LocalmemError(f"The input is too long: no block holds over {MAX_CHARACTERS:,} characters.")
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise LocalmemError("The input is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
-    return text.rstrip("\n")

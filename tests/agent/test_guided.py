@@ -41,6 +41,7 @@ def test_a_value_can_only_be_the_users_words(agent, script):
     [
         (("I moved to Lisbon", "home: Lisbon"), ["home: Lisbon (before: Leeds)", "bike lock code: 12"]),
         (("Oops, the lock code is 21", "lock code: 21"), ["home: Leeds", "bike lock code: 21 (before: 12)"]),
+        (("I'm in Rome now", "home: Rome"), ["home: Leeds", "bike lock code: 12", "home: Rome"]),
         (("I said Leeds", "home: Leeds"), ["home: Leeds", "bike lock code: 12"]),
         (("My door code is 7", "door code: 7"), ["home: Leeds", "bike lock code: 12", "door code: 7"]),
         (
@@ -57,6 +58,14 @@ def test_a_changed_fact_supersedes_only_its_own(agent, script, second, lines):
 def test_a_second_allergy_does_not_replace_the_first(agent, script):
     told = [("I'm allergic to nuts", "allergy: nuts"), ("I'm now also allergic to eggs", "allergy: eggs")]
     assert tell(agent, script, *told) == ["allergy: nuts", "allergy: eggs"]
+
+
+def test_the_facts_of_one_message_do_not_supersede_each_other(agent, script):
+    told = [
+        ("I quit the bakery, I'm a nurse now", "job: nurse\njob: bakery"),
+        ("Now I like figs and plums", "likes: figs\nlikes: plums"),
+    ]
+    assert tell(agent, script, *told) == ["job: nurse", "likes: figs", "likes: plums"]
 
 
 def test_a_negation_stays_with_its_value(agent, script):

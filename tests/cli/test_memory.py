@@ -89,7 +89,7 @@ def test_a_block_is_made_set_and_cleared(record):
         (["human"], b"", "input is empty"),
         (["human"], "Zoë".encode("cp1252"), "UTF-8"),
         (["human"], "Zoe".encode("utf-16-le"), "UTF-8"),
-        pytest.param(["human"], "€".encode() * 2_000_001, "too long", id="huge"),
+        pytest.param(["human"], "€".encode() * 3_000_001, "too long", id="huge"),
     ],
 )
 def test_a_bad_edit_is_explained_and_changes_nothing(record, arguments, data, cause):

@@ -1,4 +1,4 @@
-"""Times the record, catch-up and search on generated messages: python -m tests.memory.measure 200 2000"""
+"""Times the record, catch-up and search on generated messages: python benchmarks/search.py 200 2000"""
 
 import os
 import pydoc_data.topics
