@@ -76,6 +76,10 @@ def run(model: Model, schemas: list[Any], requests: int, seed: str) -> dict[str,
             fault = f"raised {error!r}"
         else:
             fault = _judge(result, offered, mode, named, controls)
+            as_openapi = {name: _with_nullable(schema) for name, schema in offered.items()} if fault else {}
+            if fault and not _judge(result, as_openapi, mode, named, controls):
+                counts["valid only with OpenAPI's nullable"] += 1
+                fault = None
         if fault:
             counts["wrong"] += 1
             faults.append(f"{seed} request {number}: {fault}"[:400])
@@ -133,6 +137,17 @@ def _violation(schema: Any, value: Any, controls: list[str]) -> str | None:
     bare = {key: item for key, item in schema.items() if key != "$schema"}
     error = next(kind(bare, registry=Registry(), format_checker=formats).iter_errors(value), None)
     return error and f"{error.json_path}: {error.message}"
+
+
+def _with_nullable(schema: Any) -> Any:
+    """jsonschema does not know OpenAPI's `nullable`, which holds where no `$schema` names a draft."""
+    if isinstance(schema, list):
+        return [_with_nullable(item) for item in schema]
+    if not isinstance(schema, dict) or "$schema" in schema:
+        return schema
+    schema = {key: _with_nullable(item) for key, item in schema.items()}
+    is_nullable = schema.get("nullable") is True and isinstance(schema.get("type"), str)
+    return schema | {"type": [schema["type"], "null"]} if is_nullable else schema
 
 
 def _invented(schema: dict[str, Any], arguments: dict[str, Any]) -> str | None:
