@@ -19,7 +19,7 @@ _NEAR_LINE = 0.25
 def recall(memory: Memory, asked: Message) -> Generator[Recalled, None, None]:
     record = memory.record
     known = record.blocks()[BLOCK].text if BLOCK in record.blocks() else ""
-    has_hidden = bool(record.evicted_through or record.counts()[1])
+    has_hidden = bool(record.evicted_through or record.searchable.counts()[1])
     # While all is in view and nothing has changed, there is no need to load the embedder.
     if not (has_hidden or FORMERLY in known):
         return

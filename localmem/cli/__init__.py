@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from localmem.cli import agents, call, chat, doctor, memory, models
+from localmem.cli import agents, call, chat, doctor, memory, models, search
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 
@@ -27,7 +27,7 @@ _COMMANDS = [
     models.models,
     agents.agents,
     memory.memory,
-    memory.search,
+    search.search,
     doctor.doctor,
 ]
 

@@ -78,7 +78,7 @@ def rm(name: str, yes: bool) -> None:
 def _describe(name: str) -> dict[str, Any]:
     try:
         with Memory.open(name) as memory:
-            messages, notes = memory.record.counts()
+            messages, notes = memory.record.searchable.counts()
             return {
                 "name": name,
                 "model": memory.record.setting("model"),

@@ -1,11 +1,10 @@
-"""`localmem memory` and `localmem search`: see, edit and search what an agent remembers."""
+"""`localmem memory`: see and edit what an agent remembers."""
 
 import io
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from datetime import datetime
 from functools import partial
 from textwrap import indent
 
@@ -16,26 +15,16 @@ from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.agents import last_agent
-from localmem.memory.entries import Block, Hit
+from localmem.memory.entries import Block
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
-
-_DAY = click.DateTime(["%Y-%m-%d"])
 
 
 def show_blocks(blocks: Mapping[str, Block]) -> None:
     for block in blocks.values():
         facts = [block.description, f"{len(block.text):,} of {block.limit:,} characters"]
         facts += ["read-only"] * block.read_only
-        _show(block.label, "; ".join(filter(None, facts)), block.text or "(empty)")
-
-
-def show_hits(hits: Iterable[Hit]) -> None:
-    hits = list(hits)
-    for hit in hits:
-        _show(f"{hit.time:%Y-%m-%d %H:%M} {hit.speaker or hit.source}", hit.id, hit.text)
-    if not hits:
-        click.echo("Nothing found.", err=True)
+        show_entry(block.label, "; ".join(filter(None, facts)), block.text or "(empty)")
 
 
 @click.group(invoke_without_command=True)
@@ -56,7 +45,7 @@ def memory(context: click.Context, agent: str | None, as_json: bool) -> None:
 @json_option
 def show(label: str | None, agent: str | None, as_json: bool) -> None:
     """Show every block, or the block LABEL."""
-    with _open(agent) as opened:
+    with open_memory(agent) as opened:
         blocks = {label: opened.record.block(label)} if label else opened.record.blocks()
     if as_json:
         echo_json([asdict(block) for block in blocks.values()])
@@ -85,7 +74,7 @@ def edit(
 
     With a setting such as --limit and no text, the block's text stays as it is.
     """
-    with _open(agent) as opened:
+    with open_memory(agent) as opened:
         record = opened.record
         if not create and label not in (labels := record.blocks()):
             raise LocalmemError(
@@ -107,39 +96,7 @@ def edit(
         show_blocks({label: record.block(label)})
 
 
-@click.command()
-@click.argument("query", nargs=-1)
-@agent_option
-@click.option(
-    "-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, help="The most hits."
-)
-@click.option("--since", type=_DAY, metavar="YYYY-MM-DD", help="From this day on.")
-@click.option("--until", type=_DAY, metavar="YYYY-MM-DD", help="Up to and including this day.")
-@json_option
-def search(
-    query: tuple[str, ...],
-    agent: str | None,
-    limit: int,
-    since: datetime | None,
-    until: datetime | None,
-    as_json: bool,
-) -> None:
-    """Search an agent's messages and notes by meaning and by words.
-
-    With dates and no QUERY, list that period in time order.
-    """
-    words = " ".join(query)
-    if not (words.strip() or since or until):
-        raise click.UsageError("Give words to search for, or a period with --since or --until.")
-    with _open(agent) as opened:
-        hits = opened.search(words, limit=limit, since=since and since.date(), until=until and until.date())
-    if as_json:
-        echo_json([asdict(hit) | {"time": hit.time.isoformat()} for hit in hits])
-    else:
-        show_hits(hits)
-
-
-def _open(agent: str | None) -> Memory:
+def open_memory(agent: str | None) -> Memory:
     if (name := last_agent() if agent is None else agent) is None:
         raise LocalmemError(
             "There are no agents yet. Make one with `localmem chat` or `localmem agents new NAME`."
@@ -147,7 +104,7 @@ def _open(agent: str | None) -> Memory:
     return Memory.open(name)
 
 
-def _show(title: str, facts: str, text: str) -> None:
+def show_entry(title: str, facts: str, text: str) -> None:
     click.echo(click.style(printable(title), bold=True) + click.style(f"  ({printable(facts)})", dim=True))
     click.echo(indent(printable(text), "  "))
 

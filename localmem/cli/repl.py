@@ -11,7 +11,8 @@ from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from localmem.agent.agent import Agent
-from localmem.cli.memory import show_blocks, show_hits
+from localmem.cli.memory import show_blocks
+from localmem.cli.search import show_hits
 from localmem.cli.terminal import printable
 from localmem.cli.turns import show_turn
 from localmem.errors import LocalmemError, suggest

@@ -17,11 +17,15 @@ BUSY_SECONDS = 60
 MIGRATIONS: dict[str, tuple[str, ...]] = {
     "first tables": (
         f"PRAGMA application_id = {APPLICATION_ID}",
+        # Only an imported message has a thread, a key that tells a repeat, and perhaps an id and tags.
         """CREATE TABLE messages (
             id INTEGER PRIMARY KEY AUTOINCREMENT, role TEXT NOT NULL, time TEXT NOT NULL, name TEXT,
-            calls TEXT NOT NULL, content TEXT NOT NULL)""",
+            calls TEXT NOT NULL, thread TEXT, key BLOB UNIQUE, given_id TEXT,
+            tags TEXT NOT NULL DEFAULT '[]', content TEXT NOT NULL)""",
+        "CREATE INDEX chat_messages ON messages (id) WHERE thread IS NULL",
         """CREATE TABLE notes (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER, text TEXT NOT NULL)""",
+            id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER,
+            tags TEXT NOT NULL DEFAULT '[]', state TEXT NOT NULL DEFAULT 'current', text TEXT NOT NULL)""",
         """CREATE TABLE searchable (
             position INTEGER PRIMARY KEY AUTOINCREMENT, stamp INTEGER NOT NULL DEFAULT (random()),
             message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,

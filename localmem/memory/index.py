@@ -98,9 +98,9 @@ class Index:
     def _caught_up(self, table: PassageTable) -> PassageTable:
         same_table = self._checked == (table, table.refresh())
         self._checked = None
-        if not (same_table and self._record.stamps(self._last[0])[:1] == [self._last]):
+        if not (same_table and self._record.searchable.stamps(self._last[0])[:1] == [self._last]):
             self._last = self._reconcile(table)
-        if backlog := self._record.stamps(self._last[0] + 1):
+        if backlog := self._record.searchable.stamps(self._last[0] + 1):
             self._append(table, through=backlog[-1][0])
         if backlog or not same_table:
             table.compact_if_due()
@@ -124,7 +124,7 @@ class Index:
     def _reconcile(self, table: PassageTable) -> tuple[int, int]:
         """Cuts the table back to where it agrees with the record, and returns the last entry left."""
         indexed, last = table.stamps(), (0, 0)
-        for position, stamp in self._record.stamps():
+        for position, stamp in self._record.searchable.stamps():
             if indexed.get(position) != stamp:
                 break
             last = position, stamp
@@ -136,7 +136,7 @@ class Index:
         """The passages of whole entries, so that the table never holds part of one."""
         passages: list[tuple[Entry, int, str]] = []
         position = self._last[0]
-        while entries := self._record.entries(position, _ENTRIES_READ_AT_ONCE):
+        while entries := self._record.searchable.entries(position, _ENTRIES_READ_AT_ONCE):
             for entry in entries:
                 passages += [(entry, *numbered) for numbered in enumerate(self._embedder.split(entry.text))]
                 if len(passages) >= BATCH:

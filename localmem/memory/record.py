@@ -11,7 +11,8 @@ from typing import Any, get_args
 
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.database import Database
-from localmem.memory.entries import Block, BlockVersion, Entry, Message, Role
+from localmem.memory.entries import Block, BlockVersion, Message, Role
+from localmem.memory.searchable import Searchable
 
 MAX_CHARACTERS = 1_000_000
 DEFAULT_BLOCK_LIMIT = 1000
@@ -25,15 +26,16 @@ class Record:
     """One agent's SQLite file. Outside `transaction`, each write is durable when it returns."""
 
     def __init__(self, path: Path) -> None:
-        self._database = Database(path)
-        self._run = self._database.run
+        self.database = Database(path)
+        self._run = self.database.run
+        self.searchable = Searchable(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes the writes inside it one: all are stored, or none. Transactions nest."""
-        return self._database.transaction()
+        return self.database.transaction()
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def add_message(
         self,
@@ -71,7 +73,9 @@ class Record:
 
     def queue(self) -> list[Message]:
         """The messages that have not been evicted, oldest first."""
-        rows = self._run(f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id > {_LAST_EVICTED} ORDER BY id")
+        rows = self._run(
+            f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE thread IS NULL AND id > {_LAST_EVICTED} ORDER BY id"
+        )
         return [_message(row) for row in rows]
 
     @property
@@ -179,30 +183,6 @@ class Record:
             )
             self._run("INSERT INTO searchable (note) VALUES (?)", id)
         return int(id)
-
-    def counts(self) -> tuple[int, int]:
-        """How many messages and how many notes a search covers."""
-        [(messages, notes)] = self._run("SELECT count(message), count(note) FROM searchable")
-        return messages, notes
-
-    def entries(self, after: int, limit: int) -> list[Entry]:
-        """The next searchable messages and notes past the position `after`."""
-        rows = self._run(
-            "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "
-            "coalesce(content, text), coalesce(messages.time, notes.time), coalesce(name, role) "
-            "FROM searchable LEFT JOIN messages ON messages.id = message "
-            "LEFT JOIN notes ON notes.id = note WHERE position > ? ORDER BY position LIMIT ?",
-            after,
-            limit,
-        )
-        return [
-            Entry(position, stamp, source, id, text, datetime.fromisoformat(time), speaker)
-            for position, stamp, source, id, text, time, speaker in rows
-        ]
-
-    def stamps(self, start: int = 0) -> list[tuple[int, int]]:
-        """The position and stamp of each searchable entry, from the position `start` on."""
-        return self._run("SELECT position, stamp FROM searchable WHERE position >= ? ORDER BY 1", start)
 
     def setting(self, key: str) -> str | None:
         rows = self._run("SELECT value FROM settings WHERE key = ?", key)

@@ -64,7 +64,7 @@ class Memory:
         if limit < 1:
             raise LocalmemError(f"A search cannot return {limit} hits. Ask for 1 or more.")
         filters = Filters(tuple(sources), since, until, before_id)
-        if not self.record.entries(after=0, limit=1):
+        if not self.record.searchable.entries(after=0, limit=1):
             return []
         limit = min(limit, 2**31 - 1)
         if query := storable(query.strip()[:MAX_QUERY_CHARACTERS]):

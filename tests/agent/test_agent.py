@@ -68,7 +68,7 @@ def test_an_interrupted_reply_is_kept_and_the_agent_goes_on(agent, script):
 def test_a_truncated_call_is_not_run(agent, script):
     script.steps = [script.call("archival_memory_insert", content=" ".join(map(str, range(400)))), "Sorry."]
     [call] = agent.send("Note a lot").calls
-    assert call.failed and agent.memory.record.counts()[1] == 0
+    assert call.failed and agent.memory.record.searchable.counts()[1] == 0
     assert "was not run" in script.prompts[-1]
 
 

@@ -78,7 +78,7 @@ def test_processes_that_make_the_same_agent_share_it():
             print(file=process.stdin, flush=True)
         assert [process.wait(60) for process in processes] == [0] * 4
     with Memory.open("sam") as memory:
-        assert memory.record.counts() == (4, 0)
+        assert memory.record.searchable.counts() == (4, 0)
 
 
 def test_a_removed_agent_leaves_nothing_and_cannot_be_claimed(memory, home):

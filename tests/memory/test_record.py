@@ -30,7 +30,7 @@ def test_everything_survives_reopening(tmp_path):
         assert record.message(old.id) == old
         assert record.summary == "the story so far"
         assert record.blocks() == {"human": Block("human", "Zoë", 10, "them", True)}
-        assert record.counts() == (1, 1)
+        assert record.searchable.counts() == (1, 1)
         assert (record.setting("model"), record.setting("other")) == ("second", None)
 
 
@@ -57,9 +57,9 @@ def test_only_what_was_said_or_noted_is_searchable(record):
     record.add_message("event", "notice")
     record.add_note("note")
     record.add_message("assistant", "answer")
-    entries = [(entry.text, entry.speaker) for entry in record.entries(0, 10)]
+    entries = [(entry.text, entry.speaker) for entry in record.searchable.entries(0, 10)]
     assert entries == [("question", "Ana"), ("note", None), ("answer", "assistant")]
-    assert record.counts() == (2, 1)
+    assert record.searchable.counts() == (2, 1)
 
 
 def test_a_block_keeps_each_version_with_its_source(record):
@@ -93,7 +93,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(record, change, cause):
     before = record.blocks()
     with pytest.raises(LocalmemError, match=cause):
         change(record)
-    assert (record.blocks(), record.queue(), record.counts()) == (before, [], (0, 0))
+    assert (record.blocks(), record.queue(), record.searchable.counts()) == (before, [], (0, 0))
 
 
 def test_broken_characters_are_replaced_everywhere(record):
@@ -105,7 +105,7 @@ def test_broken_characters_are_replaced_everywhere(record):
     assert (message.content, message.name, record.summary) == (mended, mended, mended)
     assert message.calls[0]["arguments"] == "\ufffd"
     assert record.define_block("human", broken).text == mended
-    assert [entry.text for entry in record.entries(0, 10)] == [mended, mended]
+    assert [entry.text for entry in record.searchable.entries(0, 10)] == [mended, mended]
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")))
