@@ -30,11 +30,16 @@ def recall(memory: Memory, asked: Message) -> Generator[Recalled, None, None]:
         for hit in reversed(hits)
         if hit.speaker != "assistant" and not hit.text.rstrip().endswith("?")
     }
-    passages = [stated[text] for text in memory.nearest(asked.content, list(stated), _NEAR_PASSAGE)]
+    passages = [stated[text] for text in _nearest(memory, asked.content, list(stated), _NEAR_PASSAGE)]
     # Oldest first, and the block's lines last: a small model believes what it has read last.
     passages = sorted(passages[:MAX_PASSAGES], key=lambda hit: hit.time)
     lines = [f'{hit.time:%Y-%m-%d}: "{hit.text}"' for hit in passages]
-    lines += reversed(memory.nearest(asked.content, known.splitlines(), _NEAR_LINE)[:MAX_LINES])
+    lines += reversed(_nearest(memory, asked.content, known.splitlines(), _NEAR_LINE)[:MAX_LINES])
     if lines:
         record.add_message("event", "(What I have told you before:\n" + "\n".join(lines) + ")", name=RECALL)
         yield Recalled(lines)
+
+
+def _nearest(memory: Memory, query: str, texts: list[str], least: float) -> list[str]:
+    scored = sorted(zip(memory.cosines(query, texts), texts, strict=True), reverse=True)
+    return [text for cosine, text in scored if cosine >= least]

@@ -60,11 +60,35 @@ class Entry:
     text: str
     time: datetime
     speaker: str | None
+    role: str | None = None
+    thread: str | None = None
+    given_id: str | None = None
+    tags: tuple[str, ...] = ()
+    is_former: bool = False
+
+    def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0) -> "Hit":
+        return Hit(
+            f"{self.source}:{self.source_id}" if self.given_id is None else self.given_id,
+            passage,
+            self.time,
+            self.source,
+            self.speaker,
+            score,
+            self.source_id,
+            self.role,
+            self.tags,
+            self.is_former,
+            cosine,
+        )
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A passage that a search found, verbatim. The passages of one long text share its `id`."""
+    """A passage that a search found, verbatim. The passages of one long text share its `id`.
+
+    `id` is the one that a message was imported with, or else as in "message:12", where 12 is `source_id`.
+    `score` orders the hits of one query. `cosine` is how near the passage alone is to the query in meaning.
+    """
 
     id: str
     text: str
@@ -72,3 +96,8 @@ class Hit:
     source: Source
     speaker: str | None
     score: float
+    source_id: int = 0
+    role: str | None = None
+    tags: tuple[str, ...] = ()
+    is_former: bool = False
+    cosine: float = 0.0

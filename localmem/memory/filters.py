@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from localmem.errors import LocalmemError, suggest
+from localmem.memory.database import storable
 from localmem.memory.entries import SOURCES
 
 
@@ -14,6 +15,7 @@ class Filters:
     sources: tuple[str, ...] = SOURCES
     since: date | None = None
     until: date | None = None
+    tags: tuple[str, ...] = ()
     before_id: int | None = None
 
     def __post_init__(self) -> None:
@@ -26,12 +28,18 @@ class Filters:
             )
 
     def sql(self) -> str | None:
-        """A condition on the index's columns. Only integers and our own source names are put into it."""
+        """A condition on the index's columns. It holds only integers, hex digits and our source names."""
         conditions = [f"source != '{source}'" for source in SOURCES if source not in self.sources]
         if self.since:
             conditions.append(f"day >= {self.since.toordinal()}")
         if self.until:
             conditions.append(f"day <= {self.until.toordinal()}")
         if self.before_id is not None:
-            conditions.append(f"(source != 'message' OR source_id < {self.before_id:d})")
+            conditions.append(f"(NOT is_live OR source_id < {self.before_id:d})")
+        conditions += [f"array_has(tags, '{tag_key(tag)}')" for tag in self.tags]
         return " AND ".join(conditions) or None
+
+
+def tag_key(tag: str) -> str:
+    """A tag as the index holds it: in a form that cannot be mistaken for SQL."""
+    return storable(tag).encode().hex()

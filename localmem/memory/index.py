@@ -17,10 +17,10 @@ from localmem.memory.embedder import Embedder
 from localmem.memory.entries import Entry, Hit
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
-from localmem.memory.table import PassageTable
+from localmem.memory.table import Found, PassageTable
 
 # Raise it when the columns, the passages or the words change: older indexes are then rebuilt.
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 # Passages committed together. An interrupted catch-up loses at most one batch.
 BATCH = 512
 _ENTRIES_READ_AT_ONCE = 32
@@ -46,12 +46,16 @@ class Index:
 
     def rank(self, query: str, filters: Filters, candidates: int) -> list[Hit]:
         vector = self._embedder.embed_query(query)
-        return self._read(lambda table: table.rank(query, vector, filters, candidates))
+        return self._hits(self._read(lambda table: table.rank(query, vector, filters, candidates)))
 
     def in_time_order(self, filters: Filters, limit: int) -> list[Hit]:
-        return self._read(lambda table: table.in_time_order(filters, limit))
+        return self._hits(self._read(lambda table: table.in_time_order(filters, limit)))
 
-    def _read(self, read: Callable[[PassageTable], list[Hit]]) -> list[Hit]:
+    def _hits(self, found: list[Found]) -> list[Hit]:
+        entries = self._record.searchable.at(passage.position for passage in found)
+        return [entries[position].hit(*passage) for position, *passage in found if position in entries]
+
+    def _read(self, read: Callable[[PassageTable], list[Found]]) -> list[Found]:
         with self._turn, index_lock(self._agent_folder):
             try:
                 try:

@@ -1,9 +1,15 @@
 """The part of the record that a search covers, as the index reads it."""
 
+import json
+import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Any
 
 from localmem.memory.database import Database
 from localmem.memory.entries import Entry
+
+_BEYOND = 2**63 - 1
 
 
 class Searchable:
@@ -17,19 +23,45 @@ class Searchable:
 
     def entries(self, after: int, limit: int) -> list[Entry]:
         """The next searchable messages and notes past the position `after`."""
-        rows = self._run(
-            "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "
-            "coalesce(content, text), coalesce(messages.time, notes.time), coalesce(name, role) "
-            "FROM searchable LEFT JOIN messages ON messages.id = message "
-            "LEFT JOIN notes ON notes.id = note WHERE position > ? ORDER BY position LIMIT ?",
-            after,
-            limit,
-        )
-        return [
-            Entry(position, stamp, source, id, text, datetime.fromisoformat(time), speaker)
-            for position, stamp, source, id, text, time, speaker in rows
-        ]
+        return self._entries("position > ? ORDER BY position LIMIT ?", after, limit)
+
+    def at(self, positions: Iterable[int]) -> dict[int, Entry]:
+        """The entries at those of `positions` that still have one."""
+        found = self._entries("position IN (SELECT value FROM json_each(?))", json.dumps(list(positions)))
+        return {entry.position: entry for entry in found}
+
+    def holding(self, text: str, before_id: int | None) -> Iterator[Entry]:
+        """The entries with `text` anywhere in them, in either case of ASCII letters, newest first."""
+        pattern, position = "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%", _BEYOND
+        while found := self._entries(
+            "position < ? AND (note IS NOT NULL OR thread IS NOT NULL OR message < ?) "
+            "AND coalesce(content, text) LIKE ? ESCAPE '\\' ORDER BY position DESC LIMIT 32",
+            position,
+            _BEYOND if before_id is None else before_id,
+            pattern,
+        ):
+            yield from found
+            position = found[-1].position
 
     def stamps(self, start: int = 0) -> list[tuple[int, int]]:
         """The position and stamp of each searchable entry, from the position `start` on."""
         return self._run("SELECT position, stamp FROM searchable WHERE position >= ? ORDER BY 1", start)
+
+    def _entries(self, condition: str, *parameters: object) -> list[Entry]:
+        rows = self._run(
+            "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "
+            "coalesce(content, text), coalesce(messages.time, notes.time), coalesce(name, role), role, "
+            "thread, given_id, coalesce(messages.tags, notes.tags), state IS 'former' "
+            "FROM searchable LEFT JOIN messages ON messages.id = message "
+            f"LEFT JOIN notes ON notes.id = note WHERE {condition}",
+            *parameters,
+        )
+        return [_entry(row) for row in rows]
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    position, stamp, source, id, text, written, speaker, role, thread, given_id, tags, is_former = row
+    time, tags = datetime.fromisoformat(written), tuple(json.loads(tags))
+    return Entry(
+        position, stamp, source, id, text, time, speaker, role, thread, given_id, tags, bool(is_former)
+    )

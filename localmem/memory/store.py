@@ -1,7 +1,8 @@
 """One agent's memory: its record, and search over it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -52,32 +53,52 @@ class Memory:
         query: str,
         *,
         limit: int = 10,
-        sources: Iterable[str] = SOURCES,
+        sources: str | Iterable[str] = SOURCES,
         since: date | None = None,
         until: date | None = None,
+        tags: str | Iterable[str] = (),
         before_id: int | None = None,
     ) -> list[Hit]:
         """The passages that best match `query`; with an empty query, the earliest ones in time order.
 
-        `since` and `until` include their day. `before_id` leaves out the messages from that id on.
+        `since` and `until` include their day. A hit has all of `tags`. `before_id` leaves out the chat's
+        messages from that id on, and never an imported one.
         """
-        if limit < 1:
-            raise LocalmemError(f"A search cannot return {limit} hits. Ask for 1 or more.")
-        filters = Filters(tuple(sources), since, until, before_id)
+        limit = _checked(limit)
+        filters = Filters(_several(sources), since, until, _several(tags), before_id)
         if not self.record.searchable.entries(after=0, limit=1):
             return []
-        limit = min(limit, 2**31 - 1)
-        if query := storable(query.strip()[:MAX_QUERY_CHARACTERS]):
+        if query := _query(query):
             return self._load_index().rank(query, filters, max(limit, CANDIDATES))[:limit]
         return self._load_index().in_time_order(filters, limit)
 
-    def nearest(self, query: str, texts: list[str], least: float) -> list[str]:
-        """Those of `texts` whose cosine with `query` is at least `least`, nearest first."""
+    def containing(self, text: str, limit: int = 10, before_id: int | None = None) -> list[Hit]:
+        """Passages that hold the identifier or name `text` as whole words, newest first.
+
+        It reads the record alone, so it loads neither the index nor the embedder, and scores are 0.
+        """
+        from localmem.memory.exact import excerpt, whole
+
+        limit, text = _checked(limit), storable(text.strip())
+        if not text or len(text) > MAX_QUERY_CHARACTERS:
+            return []
+        pattern = whole(text)
+        hits = (
+            entry.hit(passage)
+            for entry in self.record.searchable.holding(text, before_id)
+            for passage, _ in groupby(
+                excerpt(entry.text, *match.span()) for match in pattern.finditer(entry.text)
+            )
+        )
+        return list(islice(hits, limit))
+
+    def cosines(self, query: str, texts: Sequence[str]) -> list[float]:
+        """How near each of `texts` is to `query` in meaning, on the scale of `Hit.cosine`."""
         if not texts:
             return []
         embedder = self._load_embedder()
-        cosines = embedder.embed_passages(texts) @ embedder.embed_query(query[:MAX_QUERY_CHARACTERS])
-        return [texts[index] for index in (-cosines).argsort() if cosines[index] >= least]
+        vectors = embedder.embed_passages([storable(text) for text in texts])
+        return [float(cosine) for cosine in vectors @ embedder.embed_query(_query(query))]
 
     def warm_up(self) -> None:
         """Starts loading LanceDB and the embedder in the background. It never downloads."""
@@ -112,3 +133,17 @@ class Memory:
 
             self._index = Index(self.folder, self.record, embedder)
         return self._index
+
+
+def _checked(limit: int) -> int:
+    if limit < 1:
+        raise LocalmemError(f"A search cannot return {limit} hits. Ask for 1 or more.")
+    return min(limit, 2**31 - 1)
+
+
+def _several(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _query(text: str) -> str:
+    return storable(text.strip()[:MAX_QUERY_CHARACTERS])

@@ -4,9 +4,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from lancedb.index import FTS
 from lancedb.query import MatchQuery
 
 from localmem.memory.embedder import Vectors
-from localmem.memory.entries import Entry, Hit
-from localmem.memory.filters import Filters
+from localmem.memory.entries import Entry
+from localmem.memory.filters import Filters, tag_key
 from localmem.memory.ranking import fuse
 
 # Every write leaves a version and a file, and rows that the full-text index does not cover are scanned.
@@ -28,8 +28,15 @@ MAX_VERSIONS = 16
 MAX_UNINDEXED_ROWS = 256
 
 _HANGUL_PAIRS = re.compile("(?=([가-힣]{2}))")
-_HIT_COLUMNS = ["position", "part", "source", "source_id", "speaker", "time", "text"]
+_HIT_COLUMNS = ["position", "part", "text"]
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+
+
+class Found(NamedTuple):
+    position: int
+    text: str
+    score: float
+    cosine: float
 
 
 class PassageTable:
@@ -44,7 +51,8 @@ class PassageTable:
     def create(cls, folder: Path, name: str, dimensions: int) -> "PassageTable":
         schema = pa.schema(
             [(column, pa.int64()) for column in ("position", "stamp", "part", "source_id", "day")]
-            + [(column, pa.string()) for column in ("source", "speaker", "time", "text", "words")]
+            + [(column, pa.string()) for column in ("source", "text", "words")]
+            + [("is_live", pa.bool_()), ("tags", pa.list_(pa.string()))]
             + [("instant", pa.float64()), ("vector", pa.list_(pa.float32(), dimensions))]
         )
         table = lancedb.connect(folder).create_table(name, schema=schema)
@@ -72,8 +80,8 @@ class PassageTable:
                 "part": part,
                 "source": entry.source,
                 "source_id": entry.source_id,
-                "speaker": entry.speaker,
-                "time": entry.time.isoformat(),
+                "is_live": entry.source == "message" and entry.thread is None,
+                "tags": [tag_key(tag) for tag in entry.tags],
                 "day": entry.time.toordinal(),
                 "instant": entry.time.timestamp(),
                 "text": text,
@@ -93,7 +101,7 @@ class PassageTable:
             # Under the lock, nobody reads an old version or has a write under way.
             self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
 
-    def rank(self, query: str, vector: Vectors, filters: Filters, candidates: int) -> list[Hit]:
+    def rank(self, query: str, vector: Vectors, filters: Filters, candidates: int) -> list[Found]:
         """The best `candidates` by meaning and the best by words, together, best first."""
         columns = [*_HIT_COLUMNS, "vector"]
         by_meaning = self._table.search(vector).distance_type("dot").select([*columns, "_distance"])
@@ -113,7 +121,7 @@ class PassageTable:
         hits = [_hit(row, round(float(score), 4)) for row, score in zip(pool, scores, strict=True)]
         return sorted(hits, key=lambda hit: -hit.score)
 
-    def in_time_order(self, filters: Filters, limit: int) -> list[Hit]:
+    def in_time_order(self, filters: Filters, limit: int) -> list[Found]:
         search = _filtered(self._table.search(), filters).select(_HIT_COLUMNS)
         return [
             _hit(row, 0.0) for row in search.order_by(["instant", "position", "part"]).limit(limit).to_list()
@@ -137,6 +145,5 @@ def _words(text: str) -> str:
     return " ".join([text, *_HANGUL_PAIRS.findall(text)])
 
 
-def _hit(row: dict[str, Any], score: float) -> Hit:
-    time = datetime.fromisoformat(row["time"])
-    return Hit(f"{row['source']}:{row['source_id']}", row["text"], time, row["source"], row["speaker"], score)
+def _hit(row: dict[str, Any], score: float) -> Found:
+    return Found(row["position"], row["text"], score, float(row.get("cosine", 0)))

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
@@ -176,3 +177,58 @@ def test_any_folder_can_be_the_home(tmp_path, monkeypatch):
         assert texts(memory.search("hello")) == ["hello"]
         assert list((memory.folder / "index").glob("*.lance"))
     assert [path.name for path in tmp_path.iterdir()] == ["Zoë's 50%25 #1 home?"]
+
+
+def imported(memory, text, **columns):
+    message = memory.record.add_message("user", text)
+    for column, value in ({"thread": "old"} | columns).items():
+        memory.record.database.run(f"UPDATE messages SET {column} = ? WHERE id = ?", value, message.id)
+
+
+def test_tags_stay_text_and_must_all_be_there(memory):
+    odd = ["it's", "x') OR true --", "a\\", "%", "東京", ""]
+    for tag in odd:
+        imported(memory, f"tea {tag}", tags=json.dumps([tag, "drink"]))
+    for tag in odd:
+        [hit] = memory.search("tea", tags=[tag, "drink"])
+        assert hit.tags == (tag, "drink")
+    assert len(memory.search("tea", tags="drink", sources="message")) == len(odd)
+    assert memory.search("tea", tags=odd[:2]) == []
+
+
+def test_an_imported_message_keeps_its_id_and_is_never_in_view(memory):
+    [asked] = tell(memory, ["Where is Ana?"])
+    imported(memory, "Ana is in Porto", given_id="D1:3")
+    for [hit] in (memory.search("Ana", before_id=asked.id), memory.containing("Ana", 5, asked.id)):
+        assert (hit.id, hit.source_id, hit.role) == ("D1:3", asked.id + 1, "user")
+
+
+def test_containing_takes_whole_words(memory):
+    said = [
+        "AB-12 is red.",
+        "AB-12-x",
+        "AB-123",
+        "ab-12, too",
+        "Anabela",
+        "Ana's",
+        "東京に住む",
+        "5%_a",
+        "55xa",
+    ]
+    tell(memory, [*said, "filler\n" * 500 + "key K9 opens it\n" + "filler\n" * 500])
+    found = {text: texts(memory.containing(text, 9)) for text in ("AB-12", "Ana", "東京", "5%_a", "K9", " ")}
+    assert found == {
+        "AB-12": ["ab-12, too", "AB-12 is red."],
+        "Ana": ["Ana's"],
+        "東京": ["東京に住む"],
+        "5%_a": ["5%_a"],
+        "K9": ["key K9 opens it"],
+        " ": [],
+    }
+
+
+def test_a_hit_has_the_cosine_of_its_own_text(memory):
+    tell(memory, FACTS[:5])
+    hits = memory.search("do I have a dog?")
+    cosines = memory.cosines("do I have a dog?", texts(hits))
+    assert [hit.cosine for hit in hits] == pytest.approx(cosines, abs=1e-3)
