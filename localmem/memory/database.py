@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from localmem.errors import LocalmemError
 
 APPLICATION_ID = int.from_bytes(b"lmem")
 BUSY_SECONDS = 60
+MAX_INTEGER = 2**63 - 1
 
 # Append only: a store's format version is the number of these that it has had.
 MIGRATIONS: dict[str, tuple[str, ...]] = {
@@ -23,20 +25,38 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             calls TEXT NOT NULL, thread TEXT, key BLOB UNIQUE, given_id TEXT,
             tags TEXT NOT NULL DEFAULT '[]', content TEXT NOT NULL)""",
         "CREATE INDEX chat_messages ON messages (id) WHERE thread IS NULL",
+        # Every fact: a line of the block `label`, or a note of archival memory. No row is ever deleted.
         """CREATE TABLE notes (
             id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER,
-            tags TEXT NOT NULL DEFAULT '[]', state TEXT NOT NULL DEFAULT 'current', text TEXT NOT NULL)""",
+            tags TEXT NOT NULL DEFAULT '[]', state TEXT NOT NULL DEFAULT 'current', label TEXT,
+            topic TEXT NOT NULL DEFAULT '', successor INTEGER, ended TEXT, key BLOB, text TEXT NOT NULL)""",
+        "CREATE INDEX notes_by_key ON notes (key, state, label)",
+        "CREATE INDEX notes_by_label ON notes (label, state)",
+        "CREATE INDEX notes_by_source ON notes (source) WHERE source IS NOT NULL",
+        "CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL",
+        "CREATE INDEX notes_with_topics ON notes (label, state) WHERE topic != ''",
         """CREATE TABLE searchable (
             position INTEGER PRIMARY KEY AUTOINCREMENT, stamp INTEGER NOT NULL DEFAULT (random()),
             message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,
             note INTEGER UNIQUE REFERENCES notes ON DELETE CASCADE)""",
+        # `facts` lists the id of each line's fact, or null for a blank line.
         """CREATE TABLE blocks (
             id INTEGER PRIMARY KEY, label TEXT NOT NULL UNIQUE, size_limit INTEGER NOT NULL,
-            description TEXT NOT NULL, read_only INTEGER NOT NULL)""",
-        """CREATE TABLE block_versions (
-            id INTEGER PRIMARY KEY, label TEXT NOT NULL REFERENCES blocks (label), time TEXT NOT NULL,
-            source INTEGER, text TEXT NOT NULL)""",
-        "CREATE INDEX block_versions_by_label ON block_versions (label)",
+            description TEXT NOT NULL, read_only INTEGER NOT NULL, text TEXT NOT NULL DEFAULT '',
+            facts TEXT NOT NULL DEFAULT '[]')""",
+        # A change is undone whole. `moves` has what it did to each fact, and `splices` to a block's text.
+        """CREATE TABLE changes (
+            id INTEGER PRIMARY KEY, time TEXT NOT NULL, author TEXT NOT NULL, source INTEGER,
+            undoes INTEGER, undone_by INTEGER)""",
+        """CREATE TABLE moves (
+            change INTEGER NOT NULL REFERENCES changes, note INTEGER NOT NULL REFERENCES notes,
+            was_state TEXT NOT NULL, was_label TEXT, was_successor INTEGER, was_ended TEXT,
+            state TEXT NOT NULL, label TEXT, PRIMARY KEY (change, note)) WITHOUT ROWID""",
+        "CREATE INDEX moves_by_note ON moves (note)",
+        """CREATE TABLE splices (
+            id INTEGER PRIMARY KEY, change INTEGER NOT NULL REFERENCES changes, label TEXT NOT NULL,
+            splice TEXT NOT NULL)""",
+        "CREATE INDEX splices_by_change ON splices (change, label)",
         """CREATE TABLE summaries (
             id INTEGER PRIMARY KEY, through_id INTEGER NOT NULL, time TEXT NOT NULL, text TEXT NOT NULL)""",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -54,6 +74,12 @@ _REMEDIES = {
 def storable(text: str) -> str:
     """`text` with U+FFFD for NULs and lone surrogates, which UTF-8, SQLite and tokenizers cannot all take."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").replace("\0", "\ufffd")
+
+
+def timestamp(time: datetime | None = None) -> str:
+    """A time, or now, as it is stored: with its UTC offset. A naive time is local."""
+    time = time or datetime.now()
+    return (time if time.tzinfo else time.astimezone()).isoformat()
 
 
 class Database:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from localmem.errors import LocalmemError, suggest
-from localmem.memory.database import Database
-from localmem.memory.entries import Block, BlockVersion, Message, Role
+from localmem.memory.database import Database, storable, timestamp
+from localmem.memory.entries import Block, Message, Role
+from localmem.memory.facts import Facts, read_only_error
+from localmem.memory.ledger import Author
 from localmem.memory.searchable import Searchable
+from localmem.memory.tags import check_tags
 
 MAX_CHARACTERS = 1_000_000
 DEFAULT_BLOCK_LIMIT = 1000
@@ -29,6 +32,7 @@ class Record:
         self.database = Database(path)
         self._run = self.database.run
         self.searchable = Searchable(self.database)
+        self.facts = Facts(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes the writes inside it one: all are stored, or none. Transactions nest."""
@@ -56,7 +60,7 @@ class Record:
                 f"RETURNING {_MESSAGE_COLUMNS}",
                 role,
                 content,
-                _timestamp(time),
+                timestamp(time),
                 name,
                 json.dumps(list(calls), ensure_ascii=False),
             )
@@ -71,12 +75,19 @@ class Record:
             return _message(rows[0])
         raise LocalmemError(f"There is no message {id}.")
 
-    def queue(self) -> list[Message]:
-        """The messages that have not been evicted, oldest first."""
+    def chat_messages(self, after_id: int, role: Role | None = None) -> list[Message]:
+        """The messages past an id, evicted or not, oldest first. Imported ones are no part of the chat."""
         rows = self._run(
-            f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE thread IS NULL AND id > {_LAST_EVICTED} ORDER BY id"
+            f"SELECT {_MESSAGE_COLUMNS} FROM messages INDEXED BY chat_messages "
+            "WHERE thread IS NULL AND id > ? AND role = coalesce(?, role) ORDER BY id",
+            after_id,
+            role,
         )
         return [_message(row) for row in rows]
+
+    def queue(self) -> list[Message]:
+        """The messages that have not been evicted, oldest first."""
+        return self.chat_messages(self.evicted_through)
 
     @property
     def summary(self) -> str:
@@ -92,22 +103,21 @@ class Record:
     def evict(self, through_id: int, summary: str) -> None:
         """Takes the messages up to `through_id` off the queue for good. They stay stored and searchable."""
         with self.transaction():
-            [(evicted, last)] = self._run(f"SELECT {_LAST_EVICTED}, coalesce(max(id), 0) FROM messages")
+            [(evicted, last)] = self._run(
+                f"SELECT {_LAST_EVICTED}, coalesce(max(id), 0) FROM messages WHERE thread IS NULL"
+            )
             self._run(
                 "INSERT INTO summaries (through_id, time, text) VALUES (?, ?, ?)",
                 max(evicted, min(through_id, last)),
-                _timestamp(),
+                timestamp(),
                 summary,
             )
 
     def blocks(self) -> dict[str, Block]:
         """The blocks by label, in the order they were made."""
-        rows = self._run(
-            "SELECT label, (SELECT text FROM block_versions WHERE label = blocks.label ORDER BY id DESC "
-            "LIMIT 1), size_limit, description, read_only FROM blocks ORDER BY id"
-        )
+        rows = self._run("SELECT label, text, size_limit, description, read_only FROM blocks ORDER BY id")
         return {
-            label: Block(label, text or "", limit, description, bool(read_only))
+            label: Block(label, text, limit, description, bool(read_only))
             for label, text, limit, description, read_only in rows
         }
 
@@ -120,9 +130,10 @@ class Record:
     def write_block(self, label: str, text: str, *, source: int | None = None) -> Block:
         """Gives a block a new text, as the agent does: within its limit, and unless it is read-only."""
         with self.transaction():
-            if self.block(label).read_only:
-                raise LocalmemError(f"The block {label!r} is read-only. Only the user can change it.")
-            return self.define_block(label, text, source=source)
+            block = self.block(label)
+            if block.read_only:
+                raise read_only_error(label)
+            return self._save_block(replace(block, text=text), "agent", source)
 
     def define_block(
         self,
@@ -144,45 +155,25 @@ class Record:
         with self.transaction():
             old = self.blocks().get(label) or Block(label, "", DEFAULT_BLOCK_LIMIT)
             new = replace(old, **{field: value for field, value in given.items() if value is not None})
-            _check_block(new)
-            self._run(
-                "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?, ?, ?, ?) "
-                "ON CONFLICT (label) DO UPDATE SET size_limit = excluded.size_limit, "
-                "description = excluded.description, read_only = excluded.read_only",
-                label,
-                new.limit,
-                new.description,
-                new.read_only,
-            )
-            if new.text != old.text:
-                self._run(
-                    "INSERT INTO block_versions (label, text, time, source) VALUES (?, ?, ?, ?)",
-                    label,
-                    new.text,
-                    _timestamp(),
-                    source,
-                )
-            return self.block(label)
+            return self._save_block(new, "user", source)
 
-    def block_history(self, label: str) -> list[BlockVersion]:
-        """Every text that the block has been given, oldest first."""
-        rows = self._run("SELECT text, time, source FROM block_versions WHERE label = ? ORDER BY id", label)
-        return [BlockVersion(text, datetime.fromisoformat(time), source) for text, time, source in rows]
+    def add_note(
+        self,
+        text: str,
+        *,
+        source: int | None = None,
+        tags: str | Sequence[str] = (),
+        topic: str = "",
+        by: Author = "agent",
+    ) -> int:
+        """Adds to archival memory, and returns the note's id. `source` is the message it came from.
 
-    def add_note(self, text: str, *, source: int | None = None) -> int:
-        """Adds to archival memory, and returns the note's id. `source` is the message it came from."""
+        A repeat of a note that is there adds nothing but its new tags, and returns that note's id.
+        """
         _check_size("note", text)
         if not text.strip():
             raise LocalmemError("A note cannot be empty. Give the text to remember.")
-        with self.transaction():
-            [(id,)] = self._run(
-                "INSERT INTO notes (text, time, source) VALUES (?, ?, ?) RETURNING id",
-                text,
-                _timestamp(),
-                source,
-            )
-            self._run("INSERT INTO searchable (note) VALUES (?)", id)
-        return int(id)
+        return self.facts.add_note(text, by, source, check_tags(tags), topic)
 
     def setting(self, key: str) -> str | None:
         rows = self._run("SELECT value FROM settings WHERE key = ?", key)
@@ -190,6 +181,20 @@ class Record:
 
     def set_setting(self, key: str, value: str) -> None:
         self._run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value)
+
+    def _save_block(self, block: Block, by: Author, source: int | None) -> Block:
+        _check_block(block)
+        self._run(
+            "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?, ?, ?, ?) "
+            "ON CONFLICT (label) DO UPDATE SET size_limit = excluded.size_limit, "
+            "description = excluded.description, read_only = excluded.read_only",
+            block.label,
+            block.limit,
+            block.description,
+            block.read_only,
+        )
+        self.facts.rewrite(block.label, storable(block.text), by, source)
+        return self.block(block.label)
 
 
 def _check_block(block: Block) -> None:
@@ -212,11 +217,6 @@ def _check_size(kind: str, text: str) -> None:
             f"A {kind} can have {MAX_CHARACTERS:,} characters, and this one has {len(text):,}. "
             "Send it in parts."
         )
-
-
-def _timestamp(time: datetime | None = None) -> str:
-    time = time or datetime.now()
-    return (time if time.tzinfo else time.astimezone()).isoformat()
 
 
 def _message(row: tuple[Any, ...]) -> Message:

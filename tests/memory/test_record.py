@@ -62,12 +62,17 @@ def test_only_what_was_said_or_noted_is_searchable(record):
     assert record.searchable.counts() == (2, 1)
 
 
-def test_a_block_keeps_each_version_with_its_source(record):
-    record.define_block("human", limit=5)
-    record.write_block("human", "Ana", source=7)
-    record.write_block("human", "Ana", source=8)
-    record.write_block("human", "Zoë!!")
-    assert [(old.text, old.source) for old in record.block_history("human")] == [("Ana", 7), ("Zoë!!", None)]
+def test_imported_messages_are_no_part_of_the_chat(record):
+    first, reply = record.add_message("user", "first"), record.add_message("assistant", "reply")
+    record.database.run(
+        "INSERT INTO messages (role, time, calls, thread, content) VALUES ('user', ?, '[]', 'old', 'x')",
+        first.time.isoformat(),
+    )
+    record.evict(100, "summary")
+    second = record.add_message("user", "second")
+    assert (record.evicted_through, record.queue()) == (reply.id, [second])
+    assert record.chat_messages(0, "user") == [first, second]
+    assert record.chat_messages(first.id) == [reply, second]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +109,7 @@ def test_broken_characters_are_replaced_everywhere(record):
     assert record.queue() == [message]
     assert (message.content, message.name, record.summary) == (mended, mended, mended)
     assert message.calls[0]["arguments"] == "\ufffd"
-    assert record.define_block("human", broken).text == mended
+    assert record.define_block("human", broken * 2).text == mended * 2
     assert [entry.text for entry in record.searchable.entries(0, 10)] == [mended, mended]
 
 

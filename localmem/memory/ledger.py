@@ -1,0 +1,146 @@
+"""The only writer of facts and of blocks' text. It logs each write, and keeps `searchable` in step."""
+
+import hashlib
+import json
+import unicodedata
+from typing import Literal, NamedTuple
+
+from localmem.memory.database import Database, storable, timestamp
+from localmem.memory.lines import Line, Splice, join, split
+
+Author = Literal["agent", "user"]
+State = Literal["current", "former", "withdrawn"]
+
+# Not every mark: "C#" is not "C", and "5%" is not "5".
+_FINAL_PUNCTUATION = " .,;:!?…。、！？।؟"
+
+
+class Standing(NamedTuple):
+    """All that can change about a fact, and so all that an undo needs. Only a current fact has a label."""
+
+    state: State
+    label: str | None = None
+    successor: int | None = None
+    ended: str | None = None
+
+
+def fact_key(text: str) -> bytes:
+    """The same for texts that differ only in case, spacing and final punctuation."""
+    plain = " ".join(unicodedata.normalize("NFC", storable(text).casefold()).split())
+    return hashlib.blake2b((plain.rstrip(_FINAL_PUNCTUATION) or plain).encode(), digest_size=16).digest()
+
+
+class Ledger:
+    """Its callers hold a transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self._run = database.run
+
+    def begin(self, by: Author, source: int | None = None, undoes: int | None = None) -> int:
+        """The number of a new change."""
+        [(change,)] = self._run(
+            "INSERT INTO changes (time, author, source, undoes) VALUES (?, ?, ?, ?) RETURNING id",
+            timestamp(),
+            by,
+            source,
+            undoes,
+        )
+        return int(change)
+
+    def begin_after_making_room(self, label: str, source: int | None) -> int:
+        """The agent's change that has just made room in a block, if there is one, or else a new one."""
+        rows = self._run(
+            "UPDATE changes SET source = coalesce(?2, source) "
+            "WHERE id = (SELECT max(id) FROM changes) AND author = 'agent' AND "
+            "(SELECT min(was_label IS ?1 AND label IS NULL AND CASE state "
+            "WHEN 'current' THEN coalesce(source = ?2, TRUE) ELSE coalesce(source = ?2, FALSE) END) "
+            "FROM moves WHERE change = changes.id) RETURNING id",
+            label,
+            source,
+        )
+        return rows[0][0] if rows else self.begin("agent", source)
+
+    def change_that_just_added(self, fact: int) -> tuple[int, int | None] | None:
+        """Its number and source, if since then the agent has worked on no other message, nor the user."""
+        rows = self._run(
+            "SELECT id, source FROM changes AS adding "
+            "WHERE id = (SELECT max(change) FROM moves WHERE note = ?) "
+            "AND NOT EXISTS (SELECT 1 FROM changes WHERE id >= adding.id "
+            "AND (author != 'agent' OR source IS NOT adding.source))",
+            fact,
+        )
+        return rows[0] if rows else None
+
+    def time_of(self, source: int | None) -> str:
+        """When the message `source` was written, or else now."""
+        rows = self._run("SELECT time FROM messages WHERE id = ?", source)
+        return rows[0][0] if rows else timestamp()
+
+    def add(
+        self, change: int, text: str, label: str | None, source: int | None, tags: tuple[str, ...] = ()
+    ) -> int:
+        # It starts out withdrawn, which is where undoing this change will leave it.
+        [(fact,)] = self._run(
+            "INSERT INTO notes (time, source, tags, state, key, text) VALUES (?, ?, ?, 'withdrawn', ?, ?) "
+            "RETURNING id",
+            self.time_of(source),
+            source,
+            json.dumps(tags, ensure_ascii=False),
+            fact_key(text),
+            text,
+        )
+        self.move(change, fact, Standing("current", label))
+        return int(fact)
+
+    def standing(self, fact: int) -> Standing:
+        return Standing(*self._run("SELECT state, label, successor, ended FROM notes WHERE id = ?", fact)[0])
+
+    def move(self, change: int, fact: int, to: Standing) -> None:
+        """Gives a fact a new standing. If that is in or out of a block, the caller writes the block too."""
+        self._run(
+            "INSERT INTO moves SELECT ?, id, state, label, successor, ended, ?, ? FROM notes WHERE id = ? "
+            "ON CONFLICT DO UPDATE SET state = excluded.state, label = excluded.label",
+            change,
+            to.state,
+            to.label,
+            fact,
+        )
+        self._run("UPDATE notes SET state = ?, label = ?, successor = ?, ended = ? WHERE id = ?", *to, fact)
+        self._reindex(fact)
+
+    def retag(self, fact: int, tags: tuple[str, ...]) -> None:
+        self._run("UPDATE notes SET tags = ? WHERE id = ?", json.dumps(tags, ensure_ascii=False), fact)
+        self._reindex(fact)
+
+    def lines(self, label: str) -> list[Line]:
+        [(text, facts)] = self._run("SELECT text, facts FROM blocks WHERE label = ?", label)
+        return [Line(*pair) for pair in zip(split(text), json.loads(facts), strict=True)]
+
+    def write_lines(self, change: int, label: str, lines: list[Line]) -> None:
+        text = join(lines)
+        old, new = self.lines(label), lines if text else []
+        if new != old:
+            splice = json.dumps(vars(Splice.between(old, new)), ensure_ascii=False)
+            self._run("INSERT INTO splices (change, label, splice) VALUES (?, ?, ?)", change, label, splice)
+            facts = json.dumps([line.fact for line in new])
+            self._run("UPDATE blocks SET text = ?, facts = ? WHERE label = ?", text, facts, label)
+
+    def splices(self, change: int) -> list[tuple[str, Splice]]:
+        """What a change did to the text of blocks, by label, latest first."""
+        found = []
+        for label, stored in self._run(
+            "SELECT label, splice FROM splices WHERE change = ? ORDER BY id DESC", change
+        ):
+            fields = json.loads(stored)
+            lines = {side: [Line(*line) for line in fields[side]] for side in ("old", "new")}
+            found.append((label, Splice(**fields | lines)))
+        return found
+
+    def _reindex(self, fact: int) -> None:
+        # A new row has a new position and stamp, which is how the index learns of the change.
+        self._run("DELETE FROM searchable WHERE note = ?", fact)
+        self._run(
+            "INSERT INTO searchable (note) SELECT id FROM notes "
+            "WHERE id = ? AND state != 'withdrawn' AND label IS NULL",
+            fact,
+        )
