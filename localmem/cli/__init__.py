@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from localmem.cli import agents, call, chat, doctor, memory, models, search
+from localmem.cli import agents, call, chat, doctor, importing, memory, models, search
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 
@@ -28,6 +28,7 @@ _COMMANDS = [
     agents.agents,
     memory.memory,
     search.search,
+    importing.import_,
     doctor.doctor,
 ]
 
