@@ -5,6 +5,9 @@ from typing import Any
 import click
 
 from localmem.cli import agents, call, chat, doctor, importing, memory, models, search
+from localmem.cli.memory_edit import edit
+from localmem.cli.memory_history import history, undo_
+from localmem.cli.memory_notes import add, notes
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 
@@ -18,6 +21,9 @@ class _Commands(click.Group):
         except (LocalmemError, OSError) as error:
             raise click.ClickException(printable(str(error))) from error
 
+
+for _subcommand in (edit, notes, add, history, undo_):
+    memory.memory.add_command(_subcommand)
 
 _COMMANDS = [
     chat.chat,

@@ -78,12 +78,12 @@ def rm(name: str, yes: bool) -> None:
 def _describe(name: str) -> dict[str, Any]:
     try:
         with Memory.open(name) as memory:
-            messages, notes = memory.record.searchable.counts()
+            messages, _ = memory.record.searchable.counts()
             return {
                 "name": name,
                 "model": memory.record.setting("model"),
                 "messages": messages,
-                "notes": notes,
+                "notes": memory.record.facts.count_notes(),
             }
     except LocalmemError as error:  # one unreadable agent must not hide the others
         return {"name": name, "error": str(error)}

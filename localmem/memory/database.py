@@ -51,7 +51,8 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         """CREATE TABLE moves (
             change INTEGER NOT NULL REFERENCES changes, note INTEGER NOT NULL REFERENCES notes,
             was_state TEXT NOT NULL, was_label TEXT, was_successor INTEGER, was_ended TEXT,
-            state TEXT NOT NULL, label TEXT, PRIMARY KEY (change, note)) WITHOUT ROWID""",
+            state TEXT NOT NULL, label TEXT, successor INTEGER, ended TEXT,
+            PRIMARY KEY (change, note)) WITHOUT ROWID""",
         "CREATE INDEX moves_by_note ON moves (note)",
         """CREATE TABLE splices (
             id INTEGER PRIMARY KEY, change INTEGER NOT NULL REFERENCES changes, label TEXT NOT NULL,

@@ -13,7 +13,7 @@ from localmem.memory.ledger import Author, Ledger, Standing, State, fact_key
 from localmem.memory.lines import Line, carry_over, facts_in, replacements
 from localmem.memory.tags import check_tags
 
-FACT_COLUMNS = ", ".join(
+_COLUMNS = ", ".join(
     f"notes.{column}"
     for column in ("id", "text", "time", "source", "topic", "label", "state", "tags", "ended", "successor")
 )
@@ -98,10 +98,7 @@ class Facts:
 
     def find(self, text: str) -> Fact | None:
         """A current fact with this text, regardless of case, spacing and final punctuation."""
-        return next(iter(self.find_all(text)), None)
-
-    def find_all(self, text: str) -> list[Fact]:
-        return self._select("WHERE key = ? AND state = 'current' ORDER BY id", fact_key(text))
+        return self._first("WHERE key = ? AND state = 'current'", fact_key(text))
 
     def set_topic(self, id: int, topic: str) -> None:
         self._run("UPDATE notes SET topic = ? WHERE id = ?", topic, self.get(id).id)
@@ -137,14 +134,13 @@ class Facts:
     def add_note(self, text: str, by: Author, source: int | None, tags: tuple[str, ...], topic: str) -> int:
         """For `Record.add_note`, which checks what it is given."""
         with self._transaction():
-            if same := self._in_archive(text):
-                if not set(tags) <= set(same.tags):
-                    self._ledger.retag(same.id, check_tags(same.tags + tags))
-                return same.id
-            id = self._ledger.add(self._ledger.begin(by, source), text, None, source, tags)
-            if topic:
-                self.set_topic(id, topic)
-            return id
+            if (note := self._in_archive(text)) is None:
+                note = self.get(self._ledger.add(self._ledger.begin(by, source), text, None, source, tags))
+            if not set(tags) <= set(note.tags):
+                self._ledger.retag(note.id, check_tags(note.tags + tags))
+            if topic and not note.topic:
+                self.set_topic(note.id, topic)
+            return note.id
 
     def rewrite(self, label: str, text: str, by: Author, source: int | None) -> None:
         """Gives a block a text, and its facts the fates that follow. For `Record`, which checks the text."""
@@ -177,7 +173,7 @@ class Facts:
         return self._ledger.add(change, text, label, source)
 
     def _in_archive(self, text: str) -> Fact | None:
-        return next(iter(self._select(f"WHERE key = ? AND {_ARCHIVAL} LIMIT 1", fact_key(text))), None)
+        return self._first(f"WHERE key = ? AND {_ARCHIVAL}", fact_key(text))
 
     def _take_out(self, change: int, fact: Fact, to: Standing) -> None:
         if fact.label:
@@ -187,15 +183,18 @@ class Facts:
             self._ledger.write_lines(change, fact.label, rest)
         self._ledger.move(change, fact.id, to)
 
+    def _first(self, clauses: str, *parameters: object) -> Fact | None:
+        return next(iter(self._select(f"{clauses} LIMIT 1", *parameters)), None)
+
     def _select(self, clauses: str, *parameters: object) -> list[Fact]:
-        return [to_fact(row) for row in self._run(f"SELECT {FACT_COLUMNS} FROM notes {clauses}", *parameters)]
+        return [_fact(row) for row in self._run(f"SELECT {_COLUMNS} FROM notes {clauses}", *parameters)]
 
 
 def read_only_error(label: str) -> LocalmemError:
     return LocalmemError(f"The block {label!r} is read-only. Only the user can change it.")
 
 
-def to_fact(row: Iterable[Any]) -> Fact:
+def _fact(row: Iterable[Any]) -> Fact:
     id, text, time, source, topic, label, state, tags, ended, successor = row
     began, ended = datetime.fromisoformat(time), ended and datetime.fromisoformat(ended)
     return Fact(id, text, began, source, topic, label, state, tuple(json.loads(tags)), ended, successor)

@@ -24,6 +24,14 @@ class Standing(NamedTuple):
     ended: str | None = None
 
 
+class Move(NamedTuple):
+    """What one change did to one fact."""
+
+    fact: int
+    before: Standing
+    after: Standing
+
+
 def fact_key(text: str) -> bytes:
     """The same for texts that differ only in case, spacing and final punctuation."""
     plain = " ".join(unicodedata.normalize("NFC", storable(text).casefold()).split())
@@ -48,23 +56,39 @@ class Ledger:
         return int(change)
 
     def begin_after_making_room(self, label: str, source: int | None) -> int:
-        """The agent's change that has just made room in a block, if there is one, or else a new one."""
-        rows = self._run(
-            "UPDATE changes SET source = coalesce(?2, source) "
-            "WHERE id = (SELECT max(id) FROM changes) AND author = 'agent' AND "
-            "(SELECT min(was_label IS ?1 AND label IS NULL AND CASE state "
-            "WHEN 'current' THEN coalesce(source = ?2, TRUE) ELSE coalesce(source = ?2, FALSE) END) "
-            "FROM moves WHERE change = changes.id) RETURNING id",
-            label,
+        """The latest change, if it only spilled from this block for the same message, or else a new one."""
+        for (change,) in self._run(
+            "SELECT id FROM changes WHERE id = (SELECT max(id) FROM changes) AND author = 'agent' "
+            "AND coalesce(source = ?, TRUE)",
             source,
+        ):
+            spill = (Standing("current", label), Standing("current"))
+            if {(move.before, move.after) for move in self.moves(change)} == {spill}:
+                self._run("UPDATE changes SET source = coalesce(?, source) WHERE id = ?", source, change)
+                return int(change)
+        return self.begin("agent", source)
+
+    def begin_undoing(self, change: int) -> int:
+        """The number of a new change that undoes one. If that was an undo, what it undid holds again."""
+        undoing = self.begin("user", undoes=change)
+        later, is_undone = undoing, True
+        while earlier := self._run("SELECT undoes FROM changes WHERE id = ?", later)[0][0]:
+            self._run("UPDATE changes SET undone_by = ? WHERE id = ?", later if is_undone else None, earlier)
+            later, is_undone = earlier, not is_undone
+        return undoing
+
+    def latest_by_agent(self) -> int | None:
+        """The agent's latest change that has not been undone."""
+        rows = self._run(
+            "SELECT id FROM changes WHERE author = 'agent' AND undone_by IS NULL ORDER BY id DESC LIMIT 1"
         )
-        return rows[0][0] if rows else self.begin("agent", source)
+        return rows[0][0] if rows else None
 
     def change_that_just_added(self, fact: int) -> tuple[int, int | None] | None:
         """Its number and source, if since then the agent has worked on no other message, nor the user."""
         rows = self._run(
             "SELECT id, source FROM changes AS adding "
-            "WHERE id = (SELECT max(change) FROM moves WHERE note = ?) "
+            "WHERE id = (SELECT max(change) FROM moves WHERE note = ? AND was_label IS NULL) "
             "AND NOT EXISTS (SELECT 1 FROM changes WHERE id >= adding.id "
             "AND (author != 'agent' OR source IS NOT adding.source))",
             fact,
@@ -98,15 +122,36 @@ class Ledger:
     def move(self, change: int, fact: int, to: Standing) -> None:
         """Gives a fact a new standing. If that is in or out of a block, the caller writes the block too."""
         self._run(
-            "INSERT INTO moves SELECT ?, id, state, label, successor, ended, ?, ? FROM notes WHERE id = ? "
-            "ON CONFLICT DO UPDATE SET state = excluded.state, label = excluded.label",
+            "INSERT INTO moves SELECT ?1, id, state, label, successor, ended, ?3, ?4, ?5, ?6 FROM notes "
+            "WHERE id = ?2 ON CONFLICT DO UPDATE SET state = ?3, label = ?4, successor = ?5, ended = ?6",
             change,
-            to.state,
-            to.label,
             fact,
+            *to,
         )
         self._run("UPDATE notes SET state = ?, label = ?, successor = ?, ended = ? WHERE id = ?", *to, fact)
         self._reindex(fact)
+
+    def moves(self, change: int) -> list[Move]:
+        rows = self._run("SELECT * FROM moves WHERE change = ? ORDER BY note", change)
+        return [Move(row[1], Standing(*row[2:6]), Standing(*row[6:])) for row in rows]
+
+    def last_label(self, fact: int) -> str | None:
+        """The block that a fact was in when it was last current."""
+        rows = self._run(
+            "SELECT was_label FROM moves WHERE note = ? AND was_state = 'current' ORDER BY change DESC", fact
+        )
+        return rows[0][0] if rows else None
+
+    def is_repeated_since(self, fact: int, change: int) -> bool:
+        """Whether a current fact that was first added after `change` says the same as this one."""
+        return bool(
+            self._run(
+                "SELECT 1 FROM notes WHERE key = (SELECT key FROM notes WHERE id = ?) AND state = 'current' "
+                "AND (SELECT min(change) FROM moves WHERE note = notes.id) > ? LIMIT 1",
+                fact,
+                change,
+            )
+        )
 
     def retag(self, fact: int, tags: tuple[str, ...]) -> None:
         self._run("UPDATE notes SET tags = ? WHERE id = ?", json.dumps(tags, ensure_ascii=False), fact)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from localmem.errors import LocalmemError, suggest
+from localmem.memory.changes import Changes
 from localmem.memory.database import Database, storable, timestamp
 from localmem.memory.entries import Block, Message, Role
 from localmem.memory.facts import Facts, read_only_error
@@ -33,6 +34,7 @@ class Record:
         self._run = self.database.run
         self.searchable = Searchable(self.database)
         self.facts = Facts(self.database)
+        self.changes = Changes(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes the writes inside it one: all are stored, or none. Transactions nest."""
@@ -168,7 +170,7 @@ class Record:
     ) -> int:
         """Adds to archival memory, and returns the note's id. `source` is the message it came from.
 
-        A repeat of a note that is there adds nothing but its new tags, and returns that note's id.
+        A repeat of a note that is there adds only the tags and topic it lacks, and returns that note's id.
         """
         _check_size("note", text)
         if not text.strip():

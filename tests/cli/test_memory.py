@@ -5,27 +5,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from localmem.cli import main
 from localmem.cli.terminal import printable
 from localmem.memory.entries import Block
 from localmem.memory.store import Memory
-
-
-def localmem(*arguments, input=None):
-    return CliRunner().invoke(main, arguments, input=input, color=True)
-
-
-@pytest.fixture
-def record():
-    """The record of an agent that is in a chat, as these commands must work beside one."""
-    with Memory.open("sam", create=True) as memory:
-        memory.claim()
-        memory.record.write_block("human", "Ana")
-        yield memory.record
+from tests.cli.commands import localmem
 
 
 @pytest.fixture
@@ -33,7 +19,7 @@ def editor(monkeypatch):
     def use(code):
         script = f"import pathlib, sys; file = pathlib.Path(sys.argv[1]); {code}"
         monkeypatch.setenv("VISUAL", shlex.join([sys.executable, "-c", script]))
-        monkeypatch.setattr(sys.modules["localmem.cli.memory"], "_is_piped", lambda: False)
+        monkeypatch.setattr(sys.modules["localmem.cli.memory_edit"], "_is_piped", lambda: False)
 
     return use
 

@@ -30,7 +30,11 @@ def test_an_interrupted_transaction_stores_nothing(record):
         record.write_block("human", "after")
         raise KeyboardInterrupt
     record.add_message("user", "next")
-    assert (contents(record), record.block("human").text, record.searchable.counts()) == (["next"], "before", (1, 0))
+    assert (contents(record), record.block("human").text, record.searchable.counts()) == (
+        ["next"],
+        "before",
+        (1, 0),
+    )
 
 
 def test_a_failed_inner_transaction_undoes_only_itself(record):

@@ -95,11 +95,11 @@ def test_a_spilled_fact_stays_the_same_fact_and_can_come_back(record, facts):
     assert (facts.get(dog.id), texts(facts.current())) == (dog, ["The oboe needs a reed"])
 
 
-def test_a_repeated_note_adds_only_its_tags(record, facts):
+def test_a_repeated_note_adds_only_its_tags_and_topic(record, facts):
     note = record.add_note("Zoë codes in C", tags="work")
-    assert record.add_note(" zoe\u0308  codes in c. ", tags=["skills", "work"]) == note
+    assert record.add_note(" zoe\u0308  codes in c. ", tags=["skills", "work"], topic="job") == note
     assert record.add_note("Zoë codes in C#", tags="work") != note
-    assert facts.get(note).tags == ("work", "skills")
+    assert (facts.get(note).tags, facts.get(note).topic) == (("work", "skills"), "job")
     assert texts(facts.notes(5, ["work"])) == ["Zoë codes in C#", "Zoë codes in C"]
     assert texts(facts.notes(5, ["work", "skills"])) == ["Zoë codes in C"]
     assert facts.count_notes() == 2
