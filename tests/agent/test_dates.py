@@ -43,6 +43,8 @@ I moved to Leeds and I start work on Monday (11 January 2027).
 I'm getting married in two months (March 2027).
 I'll tell her tomorrow (6 January 2027)
 Last Friday (1 January 2027) Anna came
+I have a dentist appointment on Friday (8 January 2027)
+My flight is on Friday (8 January 2027)
 I broke my arm on Friday (1 January 2027).
 I'm flying to Rome on Friday (8 January 2027).
 I left in March last year (2026). Tomorrow's (6 January 2027) my first day.
@@ -86,6 +88,15 @@ I'm recovering from the race on Friday
 I'm returning the shoes I bought on Friday
 Great hike this weekend!
 last summer
+I'm teaching on Monday evenings
+I'm limping due to a fall on Friday
+Will hurt his knee on Friday
+I moved the meeting on Friday
+I left a note to call him on Friday
+I have eaten too much this weekend
+I'm taking my first holiday in 3 years
+I'll run twice a week from now on
+I have a class on Monday
 I ran it in 3 hours
 I wrote it in 3 weeks
 I read "Dune" in 3 days

@@ -89,7 +89,7 @@ def _meanings(language: Language) -> Iterator[tuple[str, Meaning | None]]:
     yield from _counted(language, iso)
     if language is ENGLISH:
         yield from _named()
-    yield from ((idiom, None) for idiom in _split(language.idioms))
+    yield from ((idiom, None) for idiom in _expand(language.idioms, language))
 
 
 def _counted(language: Language, iso: bool) -> Iterator[tuple[str, Meaning]]:

@@ -13,7 +13,7 @@ def _any_of(*cues: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{'|'.join(cues)})(?![\w'])")
 
 
-_JOINTS = frozenset(re.split(" ", ", ; : ( ) - – — and but so because that which who where after before"))
+_JOINT = re.compile(r"[,;:()–—-]|and|but|so|because|that|which|who|where|after|before")
 _SUBJECT = re.compile(r"(?:i|we|he|she|they)(?:'\w+)?")
 
 # Only what is done on the day that is named: a table that "I booked on Friday" may be for the Friday to come.
@@ -28,13 +28,16 @@ _PAST_VERB = _any_of(
     r"\w\w+[^e\W]ed",
 )
 _PASSIVE = _any_of(r"(?:getting|be) \w+ed")
+# What happens once, unlike a class or a meeting.
+_OCCASIONS = "appointment|flight|interview|exam|wedding|party|deadline|birthday|surgery"
 _WILL_HAPPEN = _any_of(
-    r"will|\w+'ll|gonna|due",
+    r"(?<=\w )will|\w+'ll|gonna|due(?! to)",
     r"(?:am|is|are|im|i'm|we're|they're) \w+ing",
     r"(?:i|we) (?:start|leave)",
     r"(?:is|are|starts|leaves|ends|expires) in",
+    rf"(?:have|has) an? (?:\w+ )?(?:{_OCCASIONS})|(?:{_OCCASIONS}) is",
 )
-_PRESENT = _any_of(r"is|are|have|has|want|need|plan|see you|i'm|we're")
+_PRESENT = _any_of(r"is|are|(?:have|has) (?:a|an|to)|want|need|plan|see you|i'm|we're")
 
 # In the sentence: habits, rates, reports, and stories set at another time.
 _UNSURE = _any_of(
@@ -44,8 +47,11 @@ _UNSURE = _any_of(
     MONTHS,
 )
 # In the clause: the date may belong to a noun, as in "I'm recovering from the race on Friday".
-_ABOUT_SOMETHING = _any_of("from|since|about")
-_PURPOSE = _any_of("for|preparing|planning")
+_ABOUT_SOMETHING = _any_of("from|since|about|due to")
+# "My first holiday in two years" looks back.
+_RECORD = _any_of(r"first|only|most|best|worst|\w{3,}est")
+# What was done in the past for a day to come.
+_PURPOSE = _any_of("for|preparing|planning|moved (?:the|my|our|it)|(?:left|won) an?")
 
 
 def tenses(words: list[str]) -> list[Tense]:
@@ -62,14 +68,14 @@ def _clauses(words: list[str]) -> list[list[str]]:
         is_opening = (
             words[0] in ("on", "this", "in") and index <= 3 and not any(map(_SUBJECT.fullmatch, clauses[0]))
         )
-        if (word in _JOINTS or _SUBJECT.fullmatch(word)) and not is_opening:
+        if (_JOINT.fullmatch(word) or _SUBJECT.fullmatch(word)) and not is_opening:
             clauses.append([])
         clauses[-1].append(word)
     return clauses
 
 
 def _tense(clause: str) -> Tense:
-    if _ABOUT_SOMETHING.search(clause):
+    if _ABOUT_SOMETHING.search(clause) or (_RECORD.search(clause) and " in " in clause):
         return None
     tense: Tense = "future" if _WILL_HAPPEN.search(clause) else "present" if _PRESENT.search(clause) else None
     if not _PAST_VERB.search(_PASSIVE.sub("", clause)):

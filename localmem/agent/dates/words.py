@@ -48,12 +48,13 @@ ENGLISH = Language(
     back="{count} {unit} ago",
     ahead="{count} {unit} from now",
     ahead_if_future="in {count} {unit}|in {count} {unit} time|in {count} {unit}' time",
-    idioms="no tomorrow|better tomorrow|yesterday is|a last|a next|her last|her next|that last|that next",
+    idioms="no tomorrow|better tomorrow|yesterday is|a last|a next|her last|her next|that last|that next"
+    "|a {unit} from now on",
     not_after="the|my|your|his|its|our|their|every|each|very|half|over|than|ago|week|fortnight"
     "|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|hundred and|{count} or|{count} to"
     "|{unit} from|{unit} before|{unit} after|{unit} and",
     not_before="of|be|week|before last|after next|, {weekday}|and {weekday}|and on {weekday}|or {weekday}"
-    "|to {weekday}|through {weekday}",
+    "|to {weekday}|through {weekday}|mornings|afternoons|evenings|nights",
 )
 
 SPANISH = Language(
