@@ -41,7 +41,8 @@ def import_(files: tuple[str, ...], agent: str | None, tags: tuple[str, ...], as
                 echo_json({"agent": name} | asdict(account))
             else:
                 _show(account, name, tags)
-            _update_index(memory)
+            if account.added:
+                _update_index(memory)
 
 
 def _items(file: str) -> Items:

@@ -53,7 +53,7 @@ def _current_branch(nodes: Mapping[str, Any], id: str | None) -> dict[str, None]
 def _why_not_shown(message: Mapping[str, Any]) -> str | None:
     role = message["author"]["role"]
     if role not in ("user", "assistant"):
-        return "system prompts" if role == "system" else "tool calls and results"
+        return {"system": "system prompts", "tool": "tool calls and results"}.get(role, "unknown roles")
     if (message.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         return "hidden messages"
     if message.get("recipient") not in (None, "all"):

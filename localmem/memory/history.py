@@ -184,6 +184,6 @@ def _time(item: Mapping[str, Any]) -> datetime | None:
         elif 1900 <= (time := datetime.fromisoformat(text.upper())).year < 2200:
             return time
     raise LocalmemError(
-        f'"{key}" is {reprlib.repr(value)}, which is not a time that can be read in only one way. '
+        f'"{key}" is {reprlib.repr(value)}, which is not a time in ISO 8601 or Unix form. '
         "Write it as 2026-05-08T13:56, or as Unix seconds or milliseconds."
     )

@@ -1,6 +1,7 @@
 """JSON and JSON Lines of any length, read one item at a time.
 
-This drives the standard parser, because ijson names no line and fails on the escape of half an emoji.
+This drives the standard parser, because ijson names no line, and refuses a whole file for a byte-order mark
+or for the escape of an emoji's second half.
 """
 
 import codecs
@@ -22,6 +23,8 @@ _BLANK = re.compile(r"[\s\ufeff]*")  # joined files have byte-order marks in the
 def json_items(stream: IO[bytes], name: str) -> Iterator[tuple[str, Any]]:
     """Each top-level value with its place, as "NAME, line 3". A top-level list gives its items instead."""
     reader = _Reader(stream, name)
+    if not reader.peek():  # as a failed export or command leaves it
+        raise LocalmemError(f"{name} is empty. Copy or export it again.")
     while reader.peek():
         if not reader.take("["):
             yield reader.place, reader.value()

@@ -72,6 +72,12 @@ def test_without_a_current_node_the_newest_branch_is_taken(current):
     ]
 
 
+def test_an_unknown_role_is_counted_as_such():
+    skipped = Counter()
+    assert shown_messages({"mapping": {"a": node(None, "critic", "x")}}, skipped) == []
+    assert +skipped == {"unknown roles": 1}
+
+
 def test_a_loop_of_parents_ends():
     looped = {"mapping": {"a": node("b", "user", "x"), "b": node("a", "user", "y")}, "current_node": "a"}
     assert [message["id"] for message in shown_messages(looped, Counter())] == ["b", "a"]

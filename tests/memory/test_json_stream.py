@@ -23,7 +23,7 @@ def read(data):
 
 
 @given(
-    items=st.lists(st.fixed_dictionaries({"a": VALUES}), max_size=4),
+    items=st.lists(st.fixed_dictionaries({"a": VALUES}), min_size=1, max_size=4),
     chunk=st.integers(4, 40),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]),
     escaped=st.booleans(),
@@ -45,6 +45,7 @@ def test_joined_files_and_half_an_emoji_are_read():
     [
         (b'{}\n\n{"a": 1\n{}\n', "line 3: This is not valid JSON .* on line 4"),
         (b'{}\n{"a": "cut', "line 2: .*Unterminated string"),
+        (b" \n", "f is empty"),
         (b"[{},\n{}", "line 2: The file ends inside a list"),
         (b"[{},\n", "line 2: The file ends inside a list"),
         (b"[{}\n{}]", "line 2: The list needs a ','"),
