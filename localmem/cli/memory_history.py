@@ -17,7 +17,9 @@ from localmem.memory.undo import undo
 def history(label: str | None, agent: str | None, count: int, as_json: bool) -> None:
     """List the latest changes to memory, or to the block LABEL, newest last."""
     with open_memory(agent) as opened:
-        found = opened.record.changes.latest(count + 1, label and opened.record.block(label).label)
+        if label is not None:
+            opened.record.block(label)  # which explains a wrong label
+        found = opened.record.changes.latest(count + 1, label)
     changes = list(map(change_fields, found[-count:]))
     show_list(changes, describe_change, as_json, "Nothing has changed yet.", len(found) > count)
 

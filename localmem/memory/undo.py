@@ -104,7 +104,8 @@ class _Reversal:
 
     def _formers_behind(self, fact: int) -> list[int]:
         """The nearest former facts on each of the ways that lead to this one."""
-        withdrawn, formers = [fact], []
+        withdrawn = [fact]
+        formers: list[int] = []
         for later in withdrawn:  # which grows meanwhile
             for earlier in self._facts.replaced_by(later):
                 if earlier.id != fact:
