@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,16 @@ Vectors = NDArray[np.float32]
 
 # A hit is quoted into a small window, and one detail is lost in the vector of a long passage.
 MAX_PASSAGE_TOKENS = 128
+
+
+class Embedded(NamedTuple):
+    """A text's unit vector, and the vector of each of its tokens with the token's span in the text."""
+
+    text: str
+    vector: Vectors
+    tokens: Vectors
+    spans: list[tuple[int, int]]
+
 
 _loaded: dict[EmbedderSpec, "Embedder"] = {}
 _loading = threading.Lock()
@@ -70,17 +81,44 @@ class Embedder:
         vector: Vectors = self._embed([query], self._query_prefix)[0]
         return vector
 
+    def read_passages(self, passages: Sequence[str]) -> list[Embedded]:
+        return self._read(passages, self._passage_prefix)
+
+    def read_queries(self, queries: Sequence[str]) -> list[Embedded]:
+        return self._read(queries, self._query_prefix)
+
     def _embed(self, texts: Sequence[str], prefix: str) -> Vectors:
+        return np.asarray(self._encode(texts, prefix, normalize_embeddings=True), dtype=np.float32)
+
+    def _read(self, texts: Sequence[str], prefix: str) -> list[Embedded]:
+        outputs = self._encode(texts, prefix, output_value=None)
+        with self._turn:
+            offsets = self._model.tokenizer(
+                [prefix + text for text in texts],
+                truncation=True,
+                max_length=self._model.max_seq_length,
+                return_offsets_mapping=True,
+            )["offset_mapping"]
+        embedded = []
+        for text, output, spans in zip(texts, outputs, offsets, strict=True):
+            vector = output["sentence_embedding"].float().cpu().numpy()
+            tokens = output["token_embeddings"][output["attention_mask"].bool()].float().cpu().numpy()
+            # Special tokens end at 0, so they go with the prefix.
+            own = [number for number, (_, end) in enumerate(spans[: len(tokens)]) if end > len(prefix)]
+            spans = [
+                (max(spans[number][0] - len(prefix), 0), spans[number][1] - len(prefix)) for number in own
+            ]
+            embedded.append(Embedded(text, vector / np.linalg.norm(vector), tokens[own], spans))
+        return embedded
+
+    def _encode(self, texts: Sequence[str], prefix: str, **options: object) -> Any:
         with self._turn:
             try:
-                vectors = self._model.encode(
-                    list(texts), prompt=prefix, normalize_embeddings=True, show_progress_bar=False
-                )
+                return self._model.encode(list(texts), prompt=prefix, show_progress_bar=False, **options)
             except RuntimeError as error:
                 raise LocalmemError(
                     f"The embedder failed: {_first_line(error)} Free some memory and try again."
                 ) from error
-        return np.asarray(vectors, dtype=np.float32)
 
     def _fitting(self, piece: str) -> int:
         tokenizer = self._model.tokenizer

@@ -1,5 +1,8 @@
 """Finds an identifier or a name as it is written."""
 
+import hashlib
+import unicodedata
+
 import regex
 
 from localmem.memory.passages import MAX_PASSAGE_CHARACTERS
@@ -7,6 +10,27 @@ from localmem.memory.passages import MAX_PASSAGE_CHARACTERS
 # In these scripts a word runs straight into the next, or into its particle.
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]]"
 _JOINER = r"[-./@\\]"
+_JOINED = regex.compile(rf"{_LETTER}++(?:(?:{_JOINER}|[:+])++{_LETTER}++)*+", regex.V1)
+_MARK_OF_IDENTIFIER = regex.compile(r"\d|[@_\\]|\w\w\.\w|/.*/")
+# Amounts, ordinals, times and dates have digits too, but asking with one is not asking for it.
+_ORDINARY = regex.compile(
+    r"\d{1,3}(?:[.:/-]\d\d?)?\p{L}{0,2}|\d{1,3}(?:-\p{L}+)+|(?:19|20)\d\d(?:s|(?:-\d\d){1,2})?"
+)
+
+
+def identifiers(text: str) -> frozenset[int]:
+    """A hash of each code, long number, address, path and file name in `text`, in any letter case."""
+    words = _JOINED.findall(unicodedata.normalize("NFKC", text).casefold())
+    return frozenset(
+        number_for(word)
+        for word in words
+        if _MARK_OF_IDENTIFIER.search(word) and not _ORDINARY.fullmatch(word)
+    )
+
+
+def number_for(text: str) -> int:
+    """A positive 63-bit hash, which unlike `text` is safe in SQL."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
 
 
 def whole(text: str) -> regex.Pattern[str]:

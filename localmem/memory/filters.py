@@ -42,4 +42,4 @@ class Filters:
 
 def tag_key(tag: str) -> str:
     """A tag as the index holds it: in a form that cannot be mistaken for SQL."""
-    return storable(tag).encode().hex()
+    return storable(tag.strip()).encode().hex()

@@ -5,8 +5,9 @@ import logging
 import shutil
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -17,14 +18,15 @@ from localmem.memory.embedder import Embedder
 from localmem.memory.entries import Entry, Hit
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
-from localmem.memory.table import Found, PassageTable
+from localmem.memory.retrieval import retrieve
+from localmem.memory.table import Found, PassageTable, passage_row
 
 # Raise it when the columns, the passages or the words change: older indexes are then rebuilt.
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 # Passages committed together. An interrupted catch-up loses at most one batch.
 BATCH = 512
 _ENTRIES_READ_AT_ONCE = 32
-_EMBEDDED_AT_ONCE = 256
+_EMBEDDED_AT_ONCE = 128
 _BAR = "Indexing memory: {percentage:3.0f}%|{bar}| {remaining} left"
 
 _log = logging.getLogger(__name__)
@@ -43,17 +45,21 @@ class Index:
         self._opened: tuple[str, PassageTable] | None = None
         self._checked: tuple[PassageTable, int] | None = None  # the table and version last reconciled
         self._last = (0, 0)  # position and stamp of the newest entry in it
+        self._count = 0  # of the entries in it
 
-    def rank(self, query: str, filters: Filters, candidates: int) -> list[Hit]:
-        vector = self._embedder.embed_query(query)
-        return self._hits(self._read(lambda table: table.rank(query, vector, filters, candidates)))
+    def rank(self, query: str, filters: Filters, limit: int) -> list[Hit]:
+        return self._hits(self._read(lambda table: retrieve(table, self._embedder, query, filters, limit)))
 
     def in_time_order(self, filters: Filters, limit: int) -> list[Hit]:
         return self._hits(self._read(lambda table: table.in_time_order(filters, limit)))
 
     def _hits(self, found: list[Found]) -> list[Hit]:
         entries = self._record.searchable.at(passage.position for passage in found)
-        return [entries[position].hit(*passage) for position, *passage in found if position in entries]
+        return [
+            entries[position].hit(text, score, cosine)
+            for position, text, score, cosine in found
+            if position in entries
+        ]
 
     def _read(self, read: Callable[[PassageTable], list[Found]]) -> list[Found]:
         with self._turn, index_lock(self._agent_folder):
@@ -100,50 +106,55 @@ class Index:
         return self._opened[1]
 
     def _caught_up(self, table: PassageTable) -> PassageTable:
+        searchable = self._record.searchable
         same_table = self._checked == (table, table.refresh())
         self._checked = None
-        if not (same_table and self._record.searchable.stamps(self._last[0])[:1] == [self._last]):
-            self._last = self._reconcile(table)
-        if backlog := self._record.searchable.stamps(self._last[0] + 1):
-            self._append(table, through=backlog[-1][0])
-        if backlog or not same_table:
+        # Entries join only at the end, so if the last one stands and none has left, all stand.
+        is_intact = same_table and searchable.through(self._last[0]) == (self._count, self._last[1])
+        stamps = searchable.stamps(self._last[0] + 1 if is_intact else 0)
+        missing = stamps if is_intact else _reconcile(table, stamps)
+        if missing:
+            self._append(table, [position for position, _ in missing])
+        if missing or not is_intact:
             table.compact_if_due()
+        if not is_intact:
+            self._last, self._count = (0, 0), 0
+        if stamps:
+            self._last, self._count = stamps[-1], self._count + len(stamps)
         self._checked = table, table.refresh()
         return table
 
-    def _append(self, table: PassageTable, through: int) -> None:
-        total = through - self._last[0]
+    def _append(self, table: PassageTable, positions: list[int]) -> None:
         # Shown only on a terminal, and only once the wait is long enough to notice.
-        with tqdm(total=total, bar_format=_BAR, delay=2, leave=False, disable=None) as bar:
-            while self._last[0] < through and (passages := self._next_batch()):
-                newest, vectors = passages[-1][0], []
-                share = (min(newest.position, through) - self._last[0]) / len(passages)
-                for start in range(0, len(passages), _EMBEDDED_AT_ONCE):
-                    texts = [text for _, _, text in passages[start : start + _EMBEDDED_AT_ONCE]]
-                    vectors.append(self._embedder.embed_passages(texts))
-                    bar.update(min(share * len(texts), total - bar.n))
-                table.append(passages, np.concatenate(vectors))
-                self._last = newest.position, newest.stamp
+        with tqdm(total=len(positions), bar_format=_BAR, delay=2, leave=False, disable=None) as bar:
+            for batch in self._batches(positions):
+                share = len({entry.position for entry, _, _ in batch}) / len(batch)
+                # Like lengths are embedded together, with little padding.
+                batch.sort(key=lambda passage: len(passage[2]))
+                rows: list[dict[str, Any]] = []
+                for start in range(0, len(batch), _EMBEDDED_AT_ONCE):
+                    entries, parts, texts = zip(*batch[start : start + _EMBEDDED_AT_ONCE], strict=True)
+                    rows += map(passage_row, entries, parts, self._embedder.read_passages(texts))
+                    bar.update(min(share * len(texts), len(positions) - bar.n))
+                table.append(sorted(rows, key=lambda row: row["key"]))
 
-    def _reconcile(self, table: PassageTable) -> tuple[int, int]:
-        """Cuts the table back to where it agrees with the record, and returns the last entry left."""
-        indexed, last = table.stamps(), (0, 0)
-        for position, stamp in self._record.searchable.stamps():
-            if indexed.get(position) != stamp:
-                break
-            last = position, stamp
-        if max(indexed, default=0) > last[0]:
-            table.delete_from(last[0] + 1)
-        return last
+    def _batches(self, positions: list[int]) -> Iterator[list[tuple[Entry, int, str]]]:
+        """The numbered passages of whole entries, so that the table never holds part of one."""
+        batch: list[tuple[Entry, int, str]] = []
+        for start in range(0, len(positions), _ENTRIES_READ_AT_ONCE):
+            entries = self._record.searchable.at(positions[start : start + _ENTRIES_READ_AT_ONCE])
+            for _, entry in sorted(entries.items()):
+                batch += [(entry, *numbered) for numbered in enumerate(self._embedder.split(entry.text))]
+                if len(batch) >= BATCH:
+                    yield batch
+                    batch = []
+        if batch:
+            yield batch
 
-    def _next_batch(self) -> list[tuple[Entry, int, str]]:
-        """The passages of whole entries, so that the table never holds part of one."""
-        passages: list[tuple[Entry, int, str]] = []
-        position = self._last[0]
-        while entries := self._record.searchable.entries(position, _ENTRIES_READ_AT_ONCE):
-            for entry in entries:
-                passages += [(entry, *numbered) for numbered in enumerate(self._embedder.split(entry.text))]
-                if len(passages) >= BATCH:
-                    return passages
-            position = entries[-1].position
-        return passages
+
+def _reconcile(table: PassageTable, stamps: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Drops the entries that are not among the record's `stamps`, and returns those that the table lacks."""
+    indexed = table.stamps()
+    if gone := indexed.difference(stamps):
+        table.delete(position for position, _ in gone)
+    return [entry for entry in stamps if entry not in indexed]

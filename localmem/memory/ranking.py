@@ -1,20 +1,173 @@
-"""One score from two: how near a passage is in meaning, and how well its words match."""
+"""One score for a passage of any source: a weighted sum of signals of about 0 to 1."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-WORDS_WEIGHT = 0.6
+from localmem.memory.embedder import Embedded, Vectors
+from localmem.memory.exact import whole
+from localmem.memory.outline import Outline
+from localmem.memory.periods import named_periods
+from localmem.memory.query import FIRST_PERSON, Query
+from localmem.memory.table import Passage, has_content
+from localmem.memory.tokens import best_matches
+
+Signal = NDArray[np.float64]
+
+# Rounded from a fit to questions with known evidence: see benchmarks/recall.py.
+FITTED = {
+    "tokens": 18,
+    "meaning": 3,
+    "words": 1.5,
+    "sitting": 2,
+    "speaker": 2.5,
+    "time": 5,
+    "dated": 2,
+    "substance": 1.5,
+}
+# These state a rule. An identifier outweighs all the rest, and the very words outweigh any neighbour.
+FIXED = {"identifier": 50, "verbatim": 10, "current": 2, "repeated": -20}
+WEIGHTS = FITTED | FIXED
+
+# How much of a match a passage takes from the one so many steps later.
+_FROM_NEIGHBOUR = {-3: 0.75, -2: 0.85, -1: 0.85, 1: 0.7, 2: 0.7}
+# A question names a topic, but it is the next turn that says something about it.
+_FROM_OWN_QUESTION = 0.6
+_STOP_WORD_WEIGHT = 0.25
+_ALSO_NAMED = 0.6
+_PROPER_NOUN = re.compile(r'[a-z] (?!I\b)["A-Z]')
 
 
-def fuse(cosines: NDArray[np.float32], bm25: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Scores from 0 to 1.
+@dataclass
+class Pool:
+    """The passages being ranked, newest first, with their cosines, and the BM25 of some of them by key.
 
-    Scores are mixed, not ranks, so that a far better match on one side is not flattened to "first".
-    Each side is taken relative to its best, because neither has a scale that holds across queries.
+    `complete` has the keys of those that hold every one of the query's keywords.
     """
-    return (1 - WORDS_WEIGHT) * _relative(cosines) + WORDS_WEIGHT * _relative(bm25)
+
+    passages: list[Passage]
+    cosines: Vectors
+    bm25: dict[int, float]
+    complete: set[int]
+    outline: Outline
+
+    @cached_property
+    def keys(self) -> list[int]:
+        return [passage.key for passage in self.passages]
+
+    @cached_property
+    def _columns(self) -> dict[int, int]:
+        return {key: column for column, key in enumerate(self.keys)}
+
+    def beside(self, values: Vectors, steps: int) -> Vectors:
+        """For each passage (a column of `values`), the values of the one `steps` later, or 0."""
+        columns = np.array([self._columns.get(key, -1) for key in self.outline.beside(self.keys, steps)])
+        return np.where(columns >= 0, values[..., columns], 0)
 
 
-def _relative(scores: NDArray[np.float32]) -> NDArray[np.float32]:
-    scores = np.maximum(scores, 0)
-    return scores / best if (best := scores.max(initial=0)) else scores
+def scores(signals: dict[str, Signal]) -> Signal:
+    total = np.sum([WEIGHTS[name] * signal for name, signal in signals.items()], axis=0)
+    return np.asarray(np.round(total / sum(FITTED.values()), 4))
+
+
+def signals(query: Query, embedded: Embedded, pool: Pool) -> dict[str, Signal]:
+    passages = pool.passages
+    bm25 = np.array([pool.bm25.get(key, 0) for key in pool.keys])
+    asks = np.array([bool(passage.asked) for passage in passages])
+    found: dict[str, ArrayLike] = {
+        "tokens": _tokens(embedded, pool),
+        "meaning": np.maximum(pool.cosines, pool.beside(pool.cosines * asks, -1)),
+        "words": bm25 / (bm25.max() or 1),
+        "sitting": _best_of_sitting(pool),
+        "speaker": [_speaker(query, passage) for passage in passages],
+        "time": [_time(query, passage) for passage in passages],
+        "dated": [query.asks_when and passage.tells_time for passage in passages],
+        "substance": [_substance(passage) for passage in passages],
+        "identifier": [len(query.identifiers.intersection(passage.identifiers)) for passage in passages],
+        "verbatim": _verbatim(query, pool),
+        "current": [passage.is_former * (1 if query.asks_former else -1) for passage in passages],
+        "repeated": _repeated_questions(passages),
+    }
+    return {name: np.asarray(signal, dtype=np.float64) for name, signal in found.items()}
+
+
+def _tokens(query: Embedded, pool: Pool) -> Vectors:
+    """How well the query's tokens are matched, each by the passage itself or, for less, by a neighbour.
+
+    The best match is taken and not the sum, so a note that has it all loses nothing by standing alone.
+    """
+    stated = best_matches(query.tokens, [passage.stated for passage in pool.passages])
+    asked = best_matches(query.tokens, [passage.asked for passage in pool.passages])
+    own = np.maximum(stated, _FROM_OWN_QUESTION * asked)
+    lent = [share * pool.beside(own, steps) for steps, share in _FROM_NEIGHBOUR.items()]
+    best = np.max([own, pool.beside(asked, -1), *lent], axis=0)
+    weights = np.array(
+        [1 if has_content(query.text[slice(*span)]) else _STOP_WORD_WEIGHT for span in query.spans]
+    )
+    return np.asarray(weights @ best / (weights.sum() or 1))
+
+
+def _best_of_sitting(pool: Pool) -> Vectors:
+    _, sittings = np.unique(pool.outline.sittings(pool.keys), return_inverse=True)
+    best = np.zeros_like(pool.cosines)
+    np.maximum.at(best, sittings, pool.cosines)
+    return best[sittings]
+
+
+def _speaker(query: Query, passage: Passage) -> float:
+    """Whether the passage is by someone that the query names, or is about them, rather than said to them.
+
+    With no name, "I" and "my" name the user.
+    """
+    if not query.speakers:
+        return _ALSO_NAMED * (query.is_about_user and passage.role != "assistant")
+    for place, (speaker, name) in enumerate(query.speakers.items()):
+        if passage.name == speaker or any(
+            not passage.name or _is_spoken_of(passage.text[match.end() :][:2])
+            for match in name.finditer(passage.text)
+        ):
+            return _ALSO_NAMED if place else 1
+    return 0
+
+
+def _is_spoken_of(following: str) -> bool:
+    """As in "Ana moved" and "Ana's dog", but not in "Thanks, Ana!"."""
+    return following in ("'s", "’s") or (following[:1] == " " and following[1:].islower())
+
+
+def _time(query: Query, passage: Passage) -> float:
+    """Whether the passage was written at a time that the query names, or speaks of it."""
+    if not query.periods:
+        return 0
+    spoken_of = named_periods(passage.text, date.fromordinal(passage.day))
+    if any(asked.holds(period) for period in spoken_of for asked in query.periods):
+        return 1
+    return query.nearness(passage.day)
+
+
+def _substance(passage: Passage) -> float:
+    """Signs of news, as against a reaction to it. A note is personal without an "I"."""
+    is_personal = passage.role is None or bool(FIRST_PERSON.search(passage.text))
+    return (is_personal + bool(_PROPER_NOUN.search(passage.text)) + passage.tells_time) / 3
+
+
+def _verbatim(query: Query, pool: Pool) -> list[bool]:
+    folded = query.text.casefold()
+    return [
+        passage.key in pool.complete
+        or (folded in passage.text.casefold() and bool(whole(query.text).search(passage.text)))
+        for passage in pool.passages
+    ]
+
+
+def _repeated_questions(passages: list[Passage]) -> list[bool]:
+    """A question that was asked ten times must not fill the hits and hide its answer."""
+    newest = {passage.text: passage.key for passage in reversed(passages)}
+    return [
+        bool(passage.asked) and not passage.stated and newest[passage.text] != passage.key
+        for passage in passages
+    ]

@@ -47,6 +47,17 @@ class Searchable:
         """The position and stamp of each searchable entry, from the position `start` on."""
         return self._run("SELECT position, stamp FROM searchable WHERE position >= ? ORDER BY 1", start)
 
+    def through(self, position: int) -> tuple[int, int]:
+        """How many entries there are up to `position`, and the stamp of the one at it, or 0."""
+        [(count, stamp)] = self._run(
+            "SELECT (SELECT count(*) FROM searchable) - "
+            "(SELECT count(*) FROM searchable WHERE position > ?), "
+            "(SELECT stamp FROM searchable WHERE position = ?)",
+            position,
+            position,
+        )
+        return count, stamp or 0
+
     def _entries(self, condition: str, *parameters: object) -> list[Entry]:
         rows = self._run(
             "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "

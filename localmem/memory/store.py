@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from localmem.memory.embedder import Embedder
     from localmem.memory.index import Index
 
-# Taken from each side before fusion. Fixed, so that a longer list of hits begins like a shorter one.
-CANDIDATES = 200
 MAX_QUERY_CHARACTERS = 2000
 
 
@@ -69,7 +67,7 @@ class Memory:
         if not self.record.searchable.entries(after=0, limit=1):
             return []
         if query := _query(query):
-            return self._load_index().rank(query, filters, max(limit, CANDIDATES))[:limit]
+            return self._load_index().rank(query, filters, limit)
         return self._load_index().in_time_order(filters, limit)
 
     def containing(self, text: str, limit: int = 10, before_id: int | None = None) -> list[Hit]:

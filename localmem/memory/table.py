@@ -3,12 +3,11 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 # Read when LanceDB's Rust library is imported.
 os.environ.setdefault("LANCEDB_LOG", "off")
@@ -16,27 +15,53 @@ os.environ.setdefault("LANCEDB_LOG", "off")
 import lancedb
 import pyarrow as pa
 from lancedb.index import FTS
-from lancedb.query import MatchQuery
+from lancedb.query import FullTextOperator, MatchQuery
 
-from localmem.memory.embedder import Vectors
+from localmem.memory.embedder import Embedded, Vectors
 from localmem.memory.entries import Entry
+from localmem.memory.exact import identifiers, number_for
 from localmem.memory.filters import Filters, tag_key
-from localmem.memory.ranking import fuse
+from localmem.memory.outline import Outline
+from localmem.memory.periods import tells_time
+from localmem.memory.tokens import pack_tokens
 
 # Every write leaves a version and a file, and rows that the full-text index does not cover are scanned.
 MAX_VERSIONS = 16
 MAX_UNINDEXED_ROWS = 256
 
+# ICU finds the words of scripts that have no spaces. The length admits hashes and keys.
+_WORDS: dict[str, Any] = {
+    "base_tokenizer": "icu/split",
+    "stem": True,
+    "remove_stop_words": True,
+    "max_token_length": 256,
+}
 _HANGUL_PAIRS = re.compile("(?=([가-힣]{2}))")
-_HIT_COLUMNS = ["position", "part", "text"]
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+# A passage's key is its entry's position, then its number in the entry.
+_PART_BITS = 24
+
+
+class Passage(NamedTuple):
+    """A row, as the ranking reads it. `day` is an ordinal; `stated` and `asked` are packed token vectors."""
+
+    key: int
+    position: int
+    role: str | None
+    text: str
+    name: str | None
+    day: int
+    is_former: bool
+    tells_time: bool
+    identifiers: list[int]
+    stated: bytes
+    asked: bytes
 
 
 class Found(NamedTuple):
     position: int
     text: str
-    score: float
-    cosine: float
+    score: float = 0.0
+    cosine: float = 0.0
 
 
 class PassageTable:
@@ -50,15 +75,19 @@ class PassageTable:
     @classmethod
     def create(cls, folder: Path, name: str, dimensions: int) -> "PassageTable":
         schema = pa.schema(
-            [(column, pa.int64()) for column in ("position", "stamp", "part", "source_id", "day")]
-            + [(column, pa.string()) for column in ("source", "text", "words")]
-            + [("is_live", pa.bool_()), ("tags", pa.list_(pa.string()))]
-            + [("instant", pa.float64()), ("vector", pa.list_(pa.float32(), dimensions))]
+            [(column, pa.int64()) for column in ("key", "position", "stamp", "source_id", "strand", "day")]
+            + [(column, pa.string()) for column in ("source", "role", "name", "text", "words")]
+            + [(column, pa.bool_()) for column in ("is_live", "is_former", "tells_time")]
+            + [("instant", pa.float64())]
+            + [("tags", pa.list_(pa.string())), ("identifiers", pa.list_(pa.int64()))]
+            + [
+                ("stated", pa.binary()),
+                ("asked", pa.binary()),
+                ("vector", pa.list_(pa.float32(), dimensions)),
+            ]
         )
         table = lancedb.connect(folder).create_table(name, schema=schema)
-        # ICU finds the words of scripts that have no spaces. The length admits hashes and keys.
-        words = FTS(base_tokenizer="icu/split", stem=True, remove_stop_words=True, max_token_length=256)
-        table.create_index("words", config=words)
+        table.create_index("words", config=FTS(**_WORDS))
         return cls(table)
 
     def refresh(self) -> int:
@@ -66,34 +95,17 @@ class PassageTable:
         self._table.checkout_latest()
         return int(self._table.version)
 
-    def stamps(self) -> dict[int, int]:
-        """The stamp of each entry in the table, by position."""
-        rows = self._table.search().select(["position", "stamp"]).limit(None).to_arrow()
-        return dict(zip(rows["position"].to_pylist(), rows["stamp"].to_pylist(), strict=True))
+    def stamps(self) -> set[tuple[int, int]]:
+        """The position and stamp of each entry in the table."""
+        rows = self._scan(["position", "stamp"])
+        return set(zip(rows["position"].to_pylist(), rows["stamp"].to_pylist(), strict=True))
 
-    def append(self, passages: Sequence[tuple[Entry, int, str]], vectors: Vectors) -> None:
-        """Writes (entry, part, text) passages in one commit."""
-        rows = [
-            {
-                "position": entry.position,
-                "stamp": entry.stamp,
-                "part": part,
-                "source": entry.source,
-                "source_id": entry.source_id,
-                "is_live": entry.source == "message" and entry.thread is None,
-                "tags": [tag_key(tag) for tag in entry.tags],
-                "day": entry.time.toordinal(),
-                "instant": entry.time.timestamp(),
-                "text": text,
-                "words": _words(f"{text}\n{_byline(entry)}"),
-                "vector": vector,
-            }
-            for (entry, part, text), vector in zip(passages, vectors, strict=True)
-        ]
+    def append(self, rows: Sequence[dict[str, Any]]) -> None:
+        """Writes what `passage_row` made, in one commit."""
         self._table.add(pa.Table.from_pylist(rows, schema=self._table.schema))
 
-    def delete_from(self, position: int) -> None:
-        self._table.delete(f"position >= {position:d}")
+    def delete(self, positions: Iterable[int]) -> None:
+        self._table.delete(f"position IN ({_listed(positions)})")
 
     def compact_if_due(self) -> None:
         unindexed = self._table.index_stats("words_idx").num_unindexed_rows
@@ -101,41 +113,102 @@ class PassageTable:
             # Under the lock, nobody reads an old version or has a write under way.
             self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
 
-    def rank(self, query: str, vector: Vectors, filters: Filters, candidates: int) -> list[Found]:
-        """The best `candidates` by meaning and the best by words, together, best first."""
-        columns = [*_HIT_COLUMNS, "vector"]
-        by_meaning = self._table.search(vector).distance_type("dot").select([*columns, "_distance"])
-        by_words = self._table.search(MatchQuery(_words(query), "words")).select([*columns, "_score"])
-        found = {}
-        for search in (by_meaning, by_words):
-            rows = _filtered(search, filters).limit(candidates).to_arrow()
-            vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(-1, len(vector))
-            for row, cosine in zip(rows.drop_columns("vector").to_pylist(), vectors @ vector, strict=True):
-                found[row["position"], row["part"]] = row | {"cosine": cosine}
-        # Newest first, which the stable sort below keeps among equal scores.
-        pool = [found[key] for key in sorted(found, key=lambda key: (-key[0], key[1]))]
-        scores = fuse(
-            np.array([row["cosine"] for row in pool], dtype=np.float32),
-            np.array([row.get("_score", 0) for row in pool], dtype=np.float32),
+    def outline(self, filters: Filters) -> Outline:
+        rows = self._scan(["key", "strand", "instant", "day", "name"], filters.sql())
+        return Outline(
+            rows["key"].to_numpy(),
+            rows["strand"].to_numpy(),
+            rows["instant"].to_numpy(),
+            days=rows["day"].unique().to_pylist(),
+            names=rows["name"].unique().drop_null().to_pylist(),
         )
-        hits = [_hit(row, round(float(score), 4)) for row, score in zip(pool, scores, strict=True)]
-        return sorted(hits, key=lambda hit: -hit.score)
+
+    def nearest(
+        self,
+        vector: Vectors,
+        filters: Filters,
+        limit: int,
+        days: Collection[int] = (),
+        holding: Collection[int] = (),
+    ) -> list[int]:
+        """The keys nearest in meaning: of those written on `days`, or `holding` an identifier, if given."""
+        conditions = [filters.sql()]
+        if days:
+            conditions.append(f"day IN ({_listed(days)})")
+        if holding:
+            conditions.append(f"array_has_any(identifiers, [{_listed(holding)}])")
+        search = self._table.search(vector).distance_type("dot").select(["key", "_distance"])
+        return list(_where(search, *conditions).limit(limit).to_arrow()["key"].to_pylist())
+
+    def matching(
+        self, text: str, filters: Filters, limit: int, *, every_word: bool = False
+    ) -> dict[int, float]:
+        """The BM25 score of the passages whose words best match those of `text`, by key."""
+        operator = FullTextOperator.AND if every_word else FullTextOperator.OR
+        search = self._table.search(MatchQuery(_words(text), "words", operator=operator)).select(
+            ["key", "_score"]
+        )
+        rows = _where(search, filters.sql()).limit(limit).to_arrow()
+        return dict(zip(rows["key"].to_pylist(), rows["_score"].to_pylist(), strict=True))
+
+    def passages(self, keys: Iterable[int]) -> tuple[list[Passage], Vectors]:
+        """The passages with `keys` and their vectors, newest first."""
+        rows = self._scan([*Passage._fields, "vector"], f"key IN ({_listed(keys)})")
+        rows = rows.sort_by([("position", "descending"), ("key", "ascending")])
+        vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+        return list(map(Passage, *(rows[column].to_pylist() for column in Passage._fields))), vectors
 
     def in_time_order(self, filters: Filters, limit: int) -> list[Found]:
-        search = _filtered(self._table.search(), filters).select(_HIT_COLUMNS)
-        return [
-            _hit(row, 0.0) for row in search.order_by(["instant", "position", "part"]).limit(limit).to_list()
-        ]
+        search = _where(self._table.search(), filters.sql()).select(["position", "text"])
+        rows = search.order_by(["instant", "key"]).limit(limit).to_list()
+        return [Found(row["position"], row["text"]) for row in rows]
+
+    def _scan(self, columns: list[str], condition: str | None = None) -> Any:
+        return _where(self._table.search(), condition).select(columns).limit(None).to_arrow()
 
 
-def _filtered(search: Any, filters: Filters) -> Any:
-    condition = filters.sql()
+def passage_row(entry: Entry, part: int, passage: Embedded) -> dict[str, Any]:
+    is_message = entry.source == "message"
+    name = entry.speaker if entry.speaker != entry.role else None
+    stated, asked = pack_tokens(passage)
+    return {
+        "key": entry.position << _PART_BITS | part,
+        "position": entry.position,
+        "stamp": entry.stamp,
+        "source": entry.source,
+        "source_id": entry.source_id,
+        # Passages are neighbours within a thread of messages, or else within one text.
+        "strand": number_for(repr(entry.thread)) if is_message else -entry.position,
+        "role": entry.role,
+        "name": name,
+        "is_live": is_message and entry.thread is None,
+        "is_former": entry.is_former,
+        "tells_time": tells_time(passage.text),
+        "tags": [tag_key(tag) for tag in entry.tags],
+        "day": entry.time.toordinal(),
+        "instant": entry.time.timestamp(),
+        "text": passage.text,
+        "words": _words(f"{passage.text}\n{name or ''}"),
+        "identifiers": sorted(identifiers(passage.text)),
+        "stated": stated,
+        "asked": asked,
+        "vector": passage.vector,
+    }
+
+
+@lru_cache(4096)
+def has_content(text: str) -> bool:
+    """Whether `text` has more than stop words, punctuation and the stray letters of "I'm" and "Ana's"."""
+    return any(not re.fullmatch("[a-z]", word.text) for word in lancedb.tokenize(text, **_WORDS))
+
+
+def _where(search: Any, *conditions: str | None) -> Any:
+    condition = " AND ".join(filter(None, conditions))
     return search.where(condition) if condition else search
 
 
-def _byline(entry: Entry) -> str:
-    """Questions often name who said a thing, or when. The day is left out: it would match any number."""
-    return f"{entry.speaker or ''} {_MONTHS[entry.time.month - 1]} {entry.time.year}"
+def _listed(numbers: Iterable[int]) -> str:
+    return ", ".join(f"{number:d}" for number in numbers)
 
 
 def _words(text: str) -> str:
@@ -143,7 +216,3 @@ def _words(text: str) -> str:
     text = unicodedata.normalize("NFKC", text)
     # Korean joins particles to its nouns, and ICU leaves them on. Pairs of syllables match regardless.
     return " ".join([text, *_HANGUL_PAIRS.findall(text)])
-
-
-def _hit(row: dict[str, Any], score: float) -> Found:
-    return Found(row["position"], row["text"], score, float(row.get("cosine", 0)))

@@ -26,6 +26,17 @@ def test_passages_fit_the_real_token_limit_with_their_prefix():
     assert np.allclose(embedder.embed_passages(["a"]), plain.embed_passages(["passage: a"]), atol=1e-5)
 
 
+def test_tokens_point_into_the_text_and_leave_out_the_prefix():
+    embedder = Embedder(pull(find_embedder()), "query: ", "passage: ")
+    texts = ["The café is shut?", "no", "\u200b"]
+    read = embedder.read_passages(texts)
+    pieces = [[passage.text[start:end] for start, end in passage.spans] for passage in read]
+    assert pieces == [["The", "café", "is", "shut", "?"], ["no"], []]
+    assert [len(passage.tokens) for passage in read] == [5, 1, 0]
+    assert np.allclose([passage.vector for passage in read], embedder.embed_passages(texts), atol=1e-5)
+    assert np.allclose(embedder.read_queries(["no"])[0].vector, embedder.embed_query("no"), atol=1e-5)
+
+
 def test_a_folder_without_a_model_gets_one_line(tmp_path):
     with pytest.raises(LocalmemError, match=r"^Cannot load the embedder in .*models\.toml\.$"):
         Embedder(tmp_path)

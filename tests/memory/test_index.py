@@ -13,14 +13,13 @@ from tests.memory.processes import running
 @pytest.fixture
 def embedded(monkeypatch):
     """The batches of passages that the real embedder is given."""
-    batches, embed = [], Embedder.embed_passages
+    batches, embed = [], Embedder.read_passages
 
     def spy(self, passages):
-        if hasattr(self, "fingerprint"):
-            batches.append(list(passages))
+        batches.append(list(passages))
         return embed(self, passages)
 
-    monkeypatch.setattr(Embedder, "embed_passages", spy)
+    monkeypatch.setattr(Embedder, "read_passages", spy)
     return batches
 
 
@@ -41,19 +40,36 @@ def test_each_text_is_embedded_once_in_batches(memory, embedded, monkeypatch):
     assert embedded == [["a", "b"], ["c"], ["d"]]
 
 
+def test_a_changed_note_costs_no_other_its_row(memory, embedded):
+    old, tagged, new = (memory.record.add_note(f"Lives in {city}") for city in ("Porto", "Faro", "Braga"))
+    memory.record.add_message("user", "hello")
+    with Memory.open("sam") as other:
+        assert len(listed(memory)) == len(listed(other)) == 4
+        embedded.clear()
+        memory.record.facts.supersede(old, new)
+        memory.record.add_note("Lives in Faro", tags="summer")
+        assert [hit.source_id for hit in memory.search("lives", tags="summer")] == [tagged]
+        assert other.search("Porto")[0].is_former
+        memory.record.database.run("DELETE FROM searchable WHERE note = ?", new)
+        for reader in (memory, other):
+            # A row that had stayed would take one of the three places, and then be hidden.
+            assert len(reader.search("Braga", limit=3)) == 3
+    assert [sorted(batch) for batch in embedded] == [["Lives in Faro", "Lives in Porto"]]
+
+
 def test_an_interrupted_catch_up_resumes(memory, embedded, monkeypatch):
     monkeypatch.setattr(index, "BATCH", 1)
     for text in "abc":
         memory.record.add_note(text)
-    embed = Embedder.embed_passages
+    embed = Embedder.read_passages
 
     def interrupt(self, passages):
-        if passages == ["b"]:
+        if list(passages) == ["b"]:
             raise KeyboardInterrupt
         return embed(self, passages)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Embedder, "embed_passages", interrupt)
+        patch.setattr(Embedder, "read_passages", interrupt)
         memory.search("a")
     assert listed(memory) == ["a", "b", "c"]
     assert embedded == [["a"], ["b"], ["c"]]
@@ -74,14 +90,16 @@ def test_what_was_rolled_back_is_not_found(memory):
 def test_the_index_follows_a_restored_backup(tmp_path):
     with Memory.open("sam", create=True) as memory:
         memory.record.add_note("old")
+        memory.record.add_note("older")
     shutil.copy(memory.folder / "record.sqlite", tmp_path / "backup")
     with Memory.open("sam") as memory:
         memory.record.add_note("lost")
-        assert listed(memory) == ["old", "lost"]
+        memory.record.database.run("DELETE FROM searchable WHERE position = 1")
+        assert listed(memory) == ["older", "lost"]
     shutil.copy(tmp_path / "backup", memory.folder / "record.sqlite")
     with Memory.open("sam") as memory:
         memory.record.add_note("new")
-        assert listed(memory) == ["old", "new"]
+        assert listed(memory) == ["old", "older", "new"]
 
 
 DAMAGE = {

@@ -62,7 +62,7 @@ def test_queries_stay_text(memory):
     tell(memory, FACTS)
     for noise in (
         '"',
-        "' OR 1=1; DROP TABLE x --",
+        "' OR 1=1; DROP TABLE passages --",
         "NOT (",
         "-",
         "words:*",
@@ -113,10 +113,11 @@ def test_the_end_of_a_long_paste_is_found_verbatim(memory):
 
 def test_a_question_does_not_find_itself(memory):
     _, question = tell(memory, ["I live in Lisbon", "Where do I live?"])
-    for _ in range(3):
-        memory.record.add_note("Lives by the river")
+    notes = ["Lives by a park", "Lives by the river", "Lives upstairs"]
+    for note in notes:
+        memory.record.add_note(note)
     hits = memory.search(question.content, before_id=question.id)
-    assert sorted(texts(hits)) == ["I live in Lisbon"] + ["Lives by the river"] * 3
+    assert sorted(texts(hits)) == ["I live in Lisbon", *notes]
 
 
 def test_dates_are_the_writers_own_and_include_both_ends(memory):
