@@ -1,4 +1,4 @@
-"""Times the record, catch-up and search on generated messages: python benchmarks/search.py 200 2000"""
+"""Times indexing and search, beside LanceDB's own hybrid search: python benchmarks/search.py 200 2000"""
 
 import os
 import pydoc_data.topics
@@ -7,6 +7,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from pathlib import Path
 
 from localmem.memory.embedder import load_embedder
 from localmem.memory.store import Memory
@@ -30,27 +32,47 @@ def spread(times):
     return f"{statistics.median(times) * 1000:.1f} / {statistics.quantiles(times, n=20)[-1] * 1000:.1f} ms"
 
 
+def size(folder):
+    return f"{sum(path.stat().st_size for path in folder.rglob('*') if path.is_file()) / 1e6:.1f} MB"
+
+
+def plain_search(folder, texts):
+    from plain_lancedb import PlainTable  # not at the top, where its import would escape the timing
+
+    embedder = load_embedder()
+    table = PlainTable(folder, texts, embedder.embed_passages(texts))
+    return lambda query: table.hybrid_by_rank(query, embedder.embed_query(query), 10)
+
+
 def measure(count):
     rng = random.Random(1)
+    texts = [phrase(rng, rng.randint(5, 45)) for _ in range(count)]
+    times = defaultdict(list)
     with Memory.open(str(count), create=True) as memory:
-        with memory.record.transaction():
-            for _ in range(count):
-                memory.record.add_message("user", phrase(rng, rng.randint(5, 45)))
+        record, plain_folder = memory.record, Path(os.environ["LOCALMEM_HOME"], f"plain-{count}")
+        with record.transaction():
+            for text in texts:
+                record.add_message("user", text)
         catch_up = seconds(memory.search, "first")
-        searches = [seconds(memory.search, phrase(rng, 6)) for _ in range(SAMPLES)]
-        writes, turns = [], []
+        plain = plain_search(plain_folder, texts)
         for _ in range(SAMPLES):
-            writes += [
-                seconds(memory.record.add_message, role, phrase(rng, 25)) for role in ("user", "assistant")
-            ]
-            turns.append(seconds(memory.search, phrase(rng, 6)))
-    size = sum(path.stat().st_size for path in memory.folder.rglob("*") if path.is_file())
-    print(
-        f"{count} messages: index all {catch_up:.1f} s; median / 95th percentile: "
-        f"store one {spread(writes)}, search {spread(searches)}, "
-        f"search after two new {spread(turns)} (slowest {max(turns) * 1000:.0f} ms); "
-        f"disk {size / 1e6:.1f} MB"
-    )
+            query = phrase(rng, 6)
+            times["search"].append(seconds(memory.search, query))
+            times["LanceDB's hybrid search"].append(seconds(plain, query))
+            times["search with a date and a code"].append(seconds(memory.search, f"{query} OPS-12 today"))
+        for _ in range(SAMPLES):
+            for role in ("user", "assistant"):
+                times["store one"].append(seconds(record.add_message, role, phrase(rng, 25)))
+            times["search after two new"].append(seconds(memory.search, phrase(rng, 6)))
+        note = record.add_note(phrase(rng, 10))
+        for _ in range(SAMPLES):
+            old, note = note, record.add_note(phrase(rng, 10))
+            record.facts.supersede(old, note)
+            times["search after a note is superseded"].append(seconds(memory.search, phrase(rng, 6)))
+    print(f"{count} messages\n  index all: {catch_up:.1f} s")
+    print(f"  disk: {size(memory.folder)}, and {size(plain_folder)} for LanceDB alone")
+    for name, taken in times.items():
+        print(f"  {name}: {spread(taken)}", flush=True)
 
 
 if __name__ == "__main__":
@@ -60,5 +82,6 @@ if __name__ == "__main__":
 
         load_embedder()
         print(f"loading LanceDB and the embedder: {time.perf_counter() - start:.1f} s")
+        print("Pairs are the median / the 95th percentile.")
         for count in sys.argv[1:]:
             measure(int(count))

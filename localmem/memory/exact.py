@@ -11,16 +11,20 @@ from localmem.memory.passages import MAX_PASSAGE_CHARACTERS
 _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]]"
 _JOINER = r"[-./@\\]"
 _JOINED = regex.compile(rf"{_LETTER}++(?:(?:{_JOINER}|[:+])++{_LETTER}++)*+", regex.V1)
-_MARK_OF_IDENTIFIER = regex.compile(r"\d|[@_\\]|\w\w\.\w|/.*/")
-# Amounts, ordinals, times and dates have digits too, but asking with one is not asking for it.
+_MARK_OF_IDENTIFIER = regex.compile(r"[\d@_/\\]|\w\w\.\w|-\w+-")
+# Amounts, ordinals, times and dates have those marks too, but asking with one is not asking for it.
 _ORDINARY = regex.compile(
-    r"\d{1,3}(?:[.:/-]\d\d?)?\p{L}{0,2}|\d{1,3}(?:-\p{L}+)+|(?:19|20)\d\d(?:s|(?:-\d\d){1,2})?"
+    r"""\d{1,3}(?:[.:/-]\d\d?)?\p{L}{0,2} | \d{1,3}(?:-\p{L}+)+ | (?:19|20)\d\d(?:s|(?:-\d\d){1,2})?
+    | and/or | s?he/s?he | \p{L}+/\p{L}""",
+    regex.VERBOSE,
 )
 
 
 def identifiers(text: str) -> frozenset[int]:
     """A hash of each code, long number, address, path and file name in `text`, in any letter case."""
     words = _JOINED.findall(unicodedata.normalize("NFKC", text).casefold())
+    # A path holds its file's name, and "id:48213" its number.
+    words += [part for word in words if not word.isalnum() for part in regex.split(r"[/\\:]", word)]
     return frozenset(
         number_for(word)
         for word in words

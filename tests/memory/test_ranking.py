@@ -128,6 +128,7 @@ def test_an_identifier_comes_first_among_its_lookalikes(memory):
 def test_amounts_and_dates_are_no_identifiers():
     assert not identifiers("On the 18th, 2023-05-08 at 3:30pm, e.g. 5k and/or a 3-day self-care trip for 100")
     assert identifiers("チケットＡＢ-12です") == identifiers("ab-12.") != frozenset()
+    assert identifiers("OPS-12") < identifiers("https://example.com/tickets/OPS-12")
 
 
 @pytest.mark.parametrize("query", ["\u200b", "the", "Ana", "?", "🦜", "a." * 1000, "1 May " * 300])
