@@ -36,11 +36,16 @@ def size(folder):
     return f"{sum(path.stat().st_size for path in folder.rglob('*') if path.is_file()) / 1e6:.1f} MB"
 
 
-def plain_search(folder, texts):
-    from plain_lancedb import PlainTable  # not at the top, where its import would escape the timing
+def plain_search(folder, memory):
+    """A search of the texts and vectors that `memory` has indexed."""
+    # Not at the top, where these imports would escape the timing.
+    import lancedb
+    from plain_lancedb import PlainTable
 
-    embedder = load_embedder()
-    table = PlainTable(folder, texts, embedder.embed_passages(texts))
+    [path] = (memory.folder / "index").glob("*.lance")
+    rows, embedder = lancedb.connect(path.parent).open_table(path.stem).to_arrow(), load_embedder()
+    vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+    table = PlainTable(folder, rows["text"], vectors)
     return lambda query: table.hybrid_by_rank(query, embedder.embed_query(query), 10)
 
 
@@ -54,7 +59,7 @@ def measure(count):
             for text in texts:
                 record.add_message("user", text)
         catch_up = seconds(memory.search, "first")
-        plain = plain_search(plain_folder, texts)
+        plain = plain_search(plain_folder, memory)
         for _ in range(SAMPLES):
             query = phrase(rng, 6)
             times["search"].append(seconds(memory.search, query))

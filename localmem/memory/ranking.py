@@ -18,7 +18,8 @@ from localmem.memory.tokens import best_matches
 
 Signal = NDArray[np.float64]
 
-# Rounded from a fit to questions with known evidence: see benchmarks/recall.py.
+# Rounded from the fit in benchmarks/recall.py, but for meaning and words, which are kept higher for short
+# notes and for languages that the embedder does not know.
 FITTED = {
     "tokens": 18,
     "meaning": 3,

@@ -13,6 +13,12 @@ from localmem.memory.embedder import Embedded, Vectors
 
 _SENTENCE = re.compile(r"(?:[^.!?。！？؟\n]|\.(?=\w))*[.!?。！？؟\n]*")
 _QUESTION_MARK = re.compile("[?？؟]")
+# People run a statement into a question: "my dog is Rex, what should I feed him?"
+_QUESTION_CLAUSE = re.compile(
+    r"(?:^|[,;:–—-])\s*(?:(?:so|and|but) )?"
+    r"(?:wh(?:at|en|ere|ich|o|y)|how|any|[cw]ould|should|can|will|do|does|did|is|are|have)\b",
+    re.IGNORECASE,
+)
 _UNPACKED_AT_ONCE = 32
 
 
@@ -20,7 +26,9 @@ def pack_tokens(passage: Embedded) -> tuple[bytes, bytes]:
     """The tokens of the passage's statements, and those of its questions."""
     in_question = np.zeros(len(passage.text) + 1, dtype=bool)
     for sentence in _SENTENCE.finditer(passage.text):
-        in_question[sentence.start() : sentence.end()] = bool(_QUESTION_MARK.search(sentence[0]))
+        if _QUESTION_MARK.search(sentence[0]):
+            clause = _QUESTION_CLAUSE.search(sentence[0])
+            in_question[sentence.start() + (clause.start() if clause else 0) : sentence.end()] = True
     is_asked = in_question[[end - 1 for _, end in passage.spans]]
     signs = np.packbits(passage.tokens > 0, axis=1)
     return signs[~is_asked].tobytes(), signs[is_asked].tobytes()

@@ -74,6 +74,12 @@ def test_the_user_comes_before_the_assistants_echo(memory):
     assert memory.search("What is my dog called?")[0].role == "user"
 
 
+def test_a_statement_that_runs_into_a_question_is_still_a_statement(memory):
+    memory.record.add_message("user", "my dog is called Rex, what should I buy?")
+    memory.record.add_message("assistant", "A lead and a bowl, to begin with.")
+    assert memory.search("What is the name of the dog?")[0].role == "user"
+
+
 def test_a_name_means_by_or_about_and_not_said_to(memory):
     say(
         memory,
