@@ -20,6 +20,7 @@ class Cursor:
     last: bytes  # the last token, which may be unfinished
     in_string: bool
     in_key: bool  # in a key, or where one is due
+    scalars: list[bytes] = field(default_factory=list)  # the values so far, as written
 
 
 def locate(text: bytes) -> Cursor:
@@ -34,8 +35,9 @@ def locate(text: bytes) -> Cursor:
         elif token not in (b",", b":") and not cursor.in_string:
             if cursor.in_key:
                 inner.keys.append(token)
-            elif inner.keys:
-                inner.values[inner.keys[-1]] = token
+            else:
+                cursor.scalars.append(token)
+                inner.values.update(dict.fromkeys(inner.keys[-1:], token))
         if not cursor.in_string:
             cursor.in_key = token in (b"{", b",") and cursor.open[-1].is_object
     return cursor

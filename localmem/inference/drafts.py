@@ -11,7 +11,7 @@ from localmem.inference.spelling import forced_text, plain_tokens
 from localmem.inference.vocabulary import Vocabulary
 
 _MAX_BYTES = 120
-_MIN_CHANCE = 0.4
+_MIN_CHANCE = 0.1
 _SAME_TOKEN = 0.98  # the model may split the same text differently from the tokenizer
 
 
@@ -32,7 +32,7 @@ class Costs:
         return self.base + 1.5 * (self.odd_token - self.token)
 
 
-CPU = Costs(base=0.4, token=0.45, odd_token=0.7)
+CPU = Costs(base=0.4, token=0.35, odd_token=0.65)
 GPU = Costs(base=0.95, token=0.05, odd_token=0.05)
 
 
@@ -45,14 +45,18 @@ class Drafter:
     def propose(self, constraint: Constraint, output: bytes, unread: int, room: int) -> list[int]:
         """A draft to follow the `unread` tokens that the pass must take anyway."""
         text, chances, is_forced = self._look_ahead(constraint.copy(), output)
-        tokens = plain_tokens(self.vocabulary, text)[: min(room, MAX_OUTPUTS) - 1]
+        most = min(room, MAX_OUTPUTS) - 1
+        tokens = plain_tokens(self.vocabulary, text)[:most]
         gains, worth = [-self.costs.of(unread)], 0.0
         for size, end in enumerate(accumulate(len(self.vocabulary.pieces[token]) for token in tokens), 1):
             # A right token need not be read later, and saves a pass if the model has a choice after it.
             saves_pass = end == len(text) or not is_forced[end]
             worth += chances[end - 1] * _SAME_TOKEN * (self.costs.token + saves_pass * self.costs.overhead)
             gains.append(worth - self.costs.of(unread + size))
-        return tokens[: gains.index(max(gains))]
+        # A full batch can be cheaper than a smaller one, so any token is worth having to fill it.
+        filler = plain_tokens(self.vocabulary, b"?")[:1] * min(3, most - len(tokens))
+        gains += [worth - self.costs.of(unread + len(tokens) + size) for size, _ in enumerate(filler, 1)]
+        return (tokens + filler)[: gains.index(max(gains))]
 
     def _look_ahead(self, probe: Constraint, output: bytes) -> tuple[bytes, list[float], list[bool]]:
         """The likeliest text to follow. For each byte, the chance that it is right, and if it is forced."""

@@ -13,6 +13,7 @@ from localmem.inference.engine import Engine
 from localmem.inference.forms import Form, Result, ThoughtForm
 from localmem.inference.guesses import Guesser
 from localmem.inference.output import Output
+from localmem.inference.request import last_message
 from localmem.inference.sampler import Sampler
 from localmem.inference.thinking import Thinking
 from localmem.inference.usage import Usage
@@ -115,7 +116,7 @@ class Generation:
         context = vocabulary.join(prompt)
         markup = {token for token, text in vocabulary.markup.items() if text in form.markup}
         output = Output(vocabulary, context, form.json_part, markup)
-        guess = partial(form.guess, Guesser(context, form.outlines))
+        guess = partial(form.guess, Guesser(context, last_message(vocabulary, prompt), form.outlines))
         drafter = Drafter(vocabulary, guess, GPU if self._engine.on_gpu else CPU) if self._drafts else None
         decoder = Decoder(self._engine, self._sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)

@@ -5,17 +5,17 @@ A wrong guess costs time and nothing else. The chances are rounded rates, seen o
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from localmem.inference.cursor import Container, Cursor, locate
+from localmem.inference.request import names_in, numbers_in
 
 Guess = tuple[bytes, float]
 Outline = dict[bytes, bool]  # an object's keys in their declared order, and whether each is required
 
 _WORD = re.compile(rb" ?[\w\x80-\xff]+|.", re.S)
-_NUMBER = re.compile(rb"\d+(?:,\d{3})*(?:\.\d+)?")
 _MATCH_CHANCES = ((64, 0.95), (32, 0.9), (20, 0.75))
-_REQUEST_BYTES = 600  # the end of the prompt, where the values of a call mostly come from
 _MAX_OUTLINES = 200
 
 
@@ -39,11 +39,12 @@ def _written(key: object) -> bytes:
 
 
 class Guesser:
-    def __init__(self, context: bytes, outlines: dict[str, list[Outline]]) -> None:
+    def __init__(self, context: bytes, request: bytes, outlines: dict[str, list[Outline]]) -> None:
         """`outlines` are those of each function, by its name."""
         self._context = context
         self._outlines = {_written(name): found for name, found in outlines.items()}
-        self._numbers = [number.replace(b",", b"") for number in _NUMBER.findall(context[-_REQUEST_BYTES:])]
+        self._request = request.lower()
+        self._numbers, self._names = numbers_in(request), names_in(request)
 
     def in_text(self, text: bytes) -> Iterator[Guess]:
         """Text that has been repeating the context goes on doing so."""
@@ -62,14 +63,31 @@ class Guesser:
             written = last if cursor.in_string else b""
             yield from ((k[len(written) :], p) for k, p in self._next_keys(cursor) if k.startswith(written))
         elif cursor.in_string:
-            yield from self._as_before(cursor, last)
+            if last == b'"' and not cursor.closed and list(cursor.open[-1].keys) == [b'"name"']:
+                yield from self._function()
+            yield from _ranked(self._as_before(cursor, last), self._unused(cursor, self._names, last, 0.35))
             yield from self._in_string(last[1:])
         elif last[-1:].isdigit() or last[-1:] in b"-.":
             yield from self._in_number(cursor)
-        elif last == b":":
-            yield from self._as_before(cursor, b"")
-        elif last not in b",[":
+        elif last in (b":", b",", b"["):
+            yield from _ranked(self._as_before(cursor, b""), self._unused(cursor, self._numbers, b"", 0.5))
+            yield from ((b'"', 0.9), (b"[", 0.9), (b"{", 0.9), (b"true", 0.6))
+        else:
             yield from self._after_value(cursor)
+
+    def _function(self) -> Iterator[Guess]:
+        """The one with the largest share of its name in the request."""
+
+        def share(name: bytes) -> float:
+            words = re.findall(rb"[A-Z]?[a-z]+", name)
+            return sum(word.lower()[:5] in self._request for word in words) / (len(words) + 1)
+
+        yield from ((name[1:], 0.9) for name in sorted(self._outlines, key=share)[-1:])
+
+    def _unused(self, cursor: Cursor, values: list[list[bytes]], start: bytes, chance: float) -> list[Guess]:
+        """The rest of the first of `values` that starts so and has not been passed yet."""
+        rests = [way[len(start) :] for way in _left(values, cursor) if way.startswith(start)]
+        return [(rest, 0.9 if start.strip(b'"0.') else chance) for rest in rests[:1]]
 
     def _next_keys(self, cursor: Cursor) -> Iterator[Guess]:
         """The key that follows those of the innermost object. An empty one stands for the object's end."""
@@ -88,6 +106,7 @@ class Guesser:
     def _after_value(self, cursor: Cursor) -> Iterator[Guess]:
         if cursor.open[-1].is_object:
             yield from ((b"," if key else b"}", chance) for key, chance in self._next_keys(cursor))
+            yield b"}", 0.9
 
     def _as_before(self, cursor: Cursor, written: bytes) -> Iterator[Guess]:
         """The value that this key had in an earlier call."""
@@ -110,15 +129,15 @@ class Guesser:
             yield b'"', 0.85
 
     def _in_number(self, cursor: Cursor) -> Iterator[Guess]:
-        """It is as likely to be any number of the request that starts so."""
-        digits = cursor.last.lstrip(b"-")
-        rests = [number[len(digits) :] for number in self._numbers if number.startswith(digits)]
-        rest = max(rests, key=rests.count, default=b"")
-        chance = 0.95 * rests.count(rest) / len(rests) if rests else 0.6 * (digits.strip(b"0.") != b"")
+        written = cursor.last
+        cursor.scalars.pop()  # which is this unfinished one
+        known = [*_left(self._numbers, cursor), *reversed(cursor.scalars)]
+        known += [way for ways in self._numbers for way in ways]
+        rest = next((number[len(written) :] for number in known if number.startswith(written)), None)
         if rest:
-            yield rest, chance
-        else:
-            yield from ((text, chance * then) for text, then in self._after_value(cursor))
+            yield rest, 0.9
+        chance = 0.9 if rest == b"" else 0.6 * (written.strip(b"-0.") != b"")
+        yield from ((text, chance * then) for text, then in self._after_value(cursor))
 
     def _following(self, value: bytes) -> bytes | None:
         """The word or sign after the last place where `value` starts a word of the context."""
@@ -132,6 +151,15 @@ class Guesser:
                 return word.group() if word else None
             end = found + len(value) - 1
         return None
+
+
+def _ranked(*guesses: Iterable[Guess]) -> list[Guess]:
+    return sorted(chain(*guesses), key=lambda guess: -guess[1])
+
+
+def _left(values: list[list[bytes]], cursor: Cursor) -> list[bytes]:
+    """The ways to write those of a request's values that the JSON does not hold yet."""
+    return [way for ways in values if not any(way in cursor.scalars for way in ways) for way in ways]
 
 
 def _earlier(cursor: Cursor) -> list[Container]:

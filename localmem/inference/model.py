@@ -4,16 +4,19 @@ import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from localmem.errors import LocalmemError
+from localmem.inference.decode import Decoder
 from localmem.inference.engine import Engine
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
 from localmem.inference.generation import Generation
 from localmem.inference.messages import Messages, Turn, read_messages
 from localmem.inference.prompt import Prompter
+from localmem.inference.sampler import Sampler
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
 from localmem.inference.usage import Usage
@@ -21,7 +24,7 @@ from localmem.models.catalogue import ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
 
-ASIDE_WINDOW = 1280
+ASIDE_WINDOW = 1024
 
 
 class PromptTooLong(LocalmemError):
@@ -34,6 +37,7 @@ class Model:
         self.path: Path = pull(spec)
         self.engine = Engine(self.path, spec)
         self.window = self.engine.window
+        self._asides: dict[object, Self] = {}
         vocabulary = self.engine.vocabulary
         identity = f"{self.engine.metadata('general.name')} {self.path.name}"
         try:
@@ -137,6 +141,18 @@ class Model:
                 result: Result = stop.value
                 return result
 
+    def log_chance(self, prompt: list[int], word: str, usage: Usage) -> float:
+        """The logarithm of the chance that the answer's first token is that of `word`."""
+        vocabulary = self.engine.vocabulary
+        if self.prompter.thinking and not self.prompter.thinking.start:
+            prompt = prompt + vocabulary.encode_more(self.prompter.thinking.end + "\n\n")
+        if len(prompt) >= self.window:
+            raise self._too_long(f"{len(prompt)} tokens")
+        [logits] = Decoder(self.engine, Sampler(self.spec.sampling, None), None, usage).read(prompt)
+        spellings = (space + cased for cased in (word, word.capitalize()) for space in ("", " "))
+        tokens = {vocabulary.encode_more(spelling)[0] for spelling in spellings}
+        return float(np.logaddexp.reduce(logits[list(tokens)]) - np.logaddexp.reduce(logits))
+
     def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = (), *, brief: bool = False) -> list[int]:
         """The exact prompt for a conversation."""
         self.engine.check_open()
@@ -150,13 +166,12 @@ class Model:
         self._check_size(len(prompt))
         return self.engine.vocabulary.encode(prompt)
 
-    @cached_property
-    def aside(self) -> Self:
-        """This model with a small cache of its own, for questions that must not evict a conversation's."""
-        other = copy(self)
-        other.engine = self.engine.aside(ASIDE_WINDOW)
-        other.window = ASIDE_WINDOW
-        return other
+    def aside(self, purpose: object) -> Self:
+        """This model with a small cache for `purpose`, whose questions must not evict a conversation's."""
+        if purpose not in self._asides:
+            other = self._asides[purpose] = copy(self)
+            other.engine, other.window, other._asides = self.engine.aside(ASIDE_WINDOW), ASIDE_WINDOW, {}
+        return self._asides[purpose]
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()

@@ -81,7 +81,7 @@ def test_the_cursor_tells_keys_from_values():
     ("written", "guess"),
     [
         (b'{"', b'city"'),
-        (b'{"city":"San', b" Diego"),
+        (b'{"city":"San', b' Diego"'),
         (b'{"city":"San Diego', b'"'),
         (b'{"city":"x","days":1', b"20"),
         (b'{"city":"x","days":120', b"}"),
@@ -89,4 +89,5 @@ def test_the_cursor_tells_keys_from_values():
 )
 def test_guesses_follow_the_schema_and_the_request(written, guess):
     outlines = {"": outlines_of({"properties": {"city": {}, "days": {}}})}
-    assert next(Guesser(b"Weather in San Diego for 120 days?", outlines).in_json(written))[0] == guess
+    request = b"Weather in San Diego for 120 days?"
+    assert next(Guesser(request, request, outlines).in_json(written))[0] == guess
