@@ -1,15 +1,16 @@
 """An agent: a memory, a model, and the loop between them."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from localmem.agent.events import Event, Reply
+from localmem.agent.events import Answered, Event, Recalled, Reply
 from localmem.agent.eviction import make_room
 from localmem.agent.functions import DECLARED
-from localmem.agent.recall import recall
-from localmem.agent.review import review
+from localmem.agent.guided.guide import UNKNOWN, Guide
+from localmem.agent.guided.recall import Recall
+from localmem.agent.guided.review import mark_reviewed
 from localmem.agent.steps import Steps
 from localmem.agent.window import Fill, Window
 from localmem.errors import LocalmemError
@@ -17,7 +18,8 @@ from localmem.inference.generation import InvalidOutput
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool, ToolLike, read_tools
 from localmem.memory.agents import create_agent
-from localmem.memory.entries import Block, Hit
+from localmem.memory.entries import SOURCES, Block, Hit
+from localmem.memory.importing import Imported, import_messages
 from localmem.memory.store import Memory
 from localmem.models.catalogue import find_model
 
@@ -54,22 +56,39 @@ class Agent:
         """The events of the turn that answers `text`. Closing the generator ends it and loses nothing."""
         if not isinstance(text, str) or not text.strip():
             raise LocalmemError("The message is empty. Give some text.")
-        self._end_turn()
+        self.end_turn()
         self._turn = self._run_turn(text)
         return self._turn
 
     def _run_turn(self, text: str) -> Generator[Event, None, None]:
         self.memory.claim()
-        record = self.memory.record
-        asked = record.add_message("user", text)
+        asked = self.memory.record.add_message("user", text)
         model, window = self._load()
         steps = Steps(model, self.memory, window, self._tools, asked.id)
-        if window.is_guided:
-            yield from review(model, record, steps, through=asked.id - 1)
-            yield from recall(self.memory, asked)
+        guide = Guide(model, self.memory, window, steps) if window.is_guided else None
+        found = Recall()
+        if guide:
+            yield from guide.review(through=asked.id - 1)
+            if (found := guide.recall(asked)).lines:
+                yield Recalled(found.lines)
+        else:
+            mark_reviewed(self.memory, asked)
+        # Left to itself, a small model makes an answer up. But a tool may know what memory does not.
+        if found.is_unknown and not self._tools:
+            yield steps.say(UNKNOWN)
+            truncated = False
+        else:
+            truncated = yield from self._answer(window, steps, asked.id)
+        yield Answered(truncated)
+        if guide:
+            yield from guide.review(through=asked.id)
+        yield Reply(steps.said, steps.calls, steps.usage, truncated)
+
+    def _answer(self, window: Window, steps: Steps, asked: int) -> Generator[Event, None, bool]:
+        """Calls, until the model replies. Returns whether the reply was cut short."""
         try:
             for steps_left in reversed(range(MAX_STEPS)):
-                prompt = yield from make_room(record, window, steps, asked.id)
+                prompt = yield from make_room(self.memory.record, window, steps, asked)
                 tools = steps.tools() if steps_left else []
                 try:
                     result = yield from steps.speak(prompt, tools)
@@ -80,18 +99,33 @@ class Agent:
                 yield steps.run(result.calls[0], tools, truncated=result.truncated)
         finally:
             steps.store_text()
-        if window.is_guided:
-            yield from review(model, record, steps, through=asked.id)
-        yield Reply(steps.said, steps.calls, steps.usage, result.truncated)
+        return result.truncated
 
     @property
     def blocks(self) -> dict[str, Block]:
         return self.memory.record.blocks()
 
     def search(
-        self, query: str, limit: int = 10, since: date | None = None, until: date | None = None
+        self,
+        query: str,
+        limit: int = 10,
+        since: date | None = None,
+        until: date | None = None,
+        *,
+        source: str | Iterable[str] = SOURCES,
+        tags: str | Iterable[str] = (),
     ) -> list[Hit]:
-        return self.memory.search(query, limit=limit, since=since, until=until)
+        return self.memory.search(query, limit=limit, since=since, until=until, sources=source, tags=tags)
+
+    def remember(self, text: str, tags: str | Sequence[str] = ()) -> None:
+        """Add a note to archival memory."""
+        self.memory.record.add_note(text, tags=tags, by="user")
+
+    def import_messages(
+        self, messages: Iterable[Mapping[str, Any]] | str | Path, *, tags: Iterable[str] = ()
+    ) -> Imported:
+        """Add an existing history, as messages or the path of a file. Those already there are left out."""
+        return import_messages(self.memory.record, messages, tags=tags)
 
     @property
     def model(self) -> Model:
@@ -99,14 +133,14 @@ class Agent:
 
     def use_model(self, model: str | Path | Model) -> None:
         """Change the model, for later sessions too. If the new one fails to load, the old one stays."""
-        self._end_turn()
+        self.end_turn()
         self._switch(model)
 
     def context(self) -> Fill:
         return self._load()[1].fill()
 
     def close(self) -> None:
-        self._end_turn()
+        self.end_turn()
         self._unload()
         self.memory.close()
 
@@ -133,7 +167,8 @@ class Agent:
             self._loaded[0].close()
         self._loaded = None
 
-    def _end_turn(self) -> None:
+    def end_turn(self) -> None:
+        """Stop a turn that is still streaming. What was said so far is kept."""
         if self._turn:
             self._turn.close()
             self._turn = None

@@ -31,6 +31,13 @@ class Recalled:
 
 
 @dataclass(frozen=True)
+class Answered:
+    """The reply's text is complete. What follows is upkeep, which the user need not wait for."""
+
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
 class WindowFull:
     """The model has been warned that old messages are about to leave its view."""
 
@@ -51,4 +58,4 @@ class Reply:
     truncated: bool = False
 
 
-Event = Text | Called | Recalled | WindowFull | Evicted | Reply
+Event = Text | Called | Recalled | Answered | WindowFull | Evicted | Reply

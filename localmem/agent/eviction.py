@@ -5,9 +5,9 @@ from collections.abc import Generator
 from itertools import accumulate
 
 from localmem.agent.events import Event, Evicted, WindowFull
-from localmem.agent.functions import WRITERS
 from localmem.agent.steps import Steps
 from localmem.agent.window import UPKEEP, Window, conversation
+from localmem.agent.writing import WRITERS
 from localmem.memory.entries import Message
 from localmem.memory.record import Record
 

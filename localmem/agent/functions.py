@@ -5,6 +5,9 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
+from localmem.agent.dates import resolve_dates
+from localmem.agent.sources import source_of
+from localmem.agent.writing import SAVED, append_line
 from localmem.errors import LocalmemError
 from localmem.inference.tools import Schema, Tool
 from localmem.memory.entries import Block, Hit
@@ -31,7 +34,6 @@ DEFINITIONS: dict[str, tuple[str, dict[str, Schema]]] = {
     "conversation_search_date": ("List the messages between two dates.", {"start": _DATE, "end": _DATE}),
     "show_page": ("Show another page of the last search.", {"page": {"type": "integer"}}),
 }
-WRITERS = ("core_memory_append", "core_memory_replace", "archival_memory_insert")
 
 
 def _object(**properties: object) -> Schema:
@@ -57,7 +59,7 @@ class MemoryFunctions:
         other_pages = [number for number in range(1, len(self._pages) + 1) if number != self._page]
         query = _object(query=_text(1, 200))
         options = {
-            "core_memory_append": [_appending(block) for block in writable if _room(block) > 0],
+            "core_memory_append": [_appending(block) for block in writable],
             "core_memory_replace": [schema for block in writable for schema in _replacing(block)],
             "archival_memory_insert": [_object(content=_text(1, MAX_TEXT))],
             "archival_memory_search": [query],
@@ -72,13 +74,12 @@ class MemoryFunctions:
         ]
 
     def core_memory_append(self, label: str, content: str) -> str:
-        text, content = self._record.block(label).text, content.strip()
-        if not content:
+        if not (content := content.strip()):
             raise LocalmemError("The content is blank. Give the fact to save.")
-        if content in _parts(text):
+        if content in _parts(self._record.block(label).text):
             return "Already saved."
-        self._record.write_block(label, f"{text}\n{content}" if text else content, source=self._asked)
-        return "Saved."
+        source = source_of(self._record, content, label)
+        return append_line(self._record, label, resolve_dates(content, source.time), source.id)
 
     def core_memory_replace(self, label: str, old_content: str, new_content: str) -> str:
         text = self._record.block(label).text
@@ -90,12 +91,18 @@ class MemoryFunctions:
         before, after = text[:start], text[start + len(old_content) :]
         if not new_content.strip() and before[-1:] in ("", "\n"):
             after = after.lstrip(" ").removeprefix("\n")
-        self._record.write_block(label, (before + new_content.strip() + after).strip(), source=self._asked)
+        source = source_of(self._record, new_content, label, replaced=old_content)
+        texts = [
+            before + new.strip() + after for new in (resolve_dates(new_content, source.time), new_content)
+        ]
+        fitting = texts[0] if len(texts[0]) <= self._record.block(label).limit else texts[1]
+        self._record.write_block(label, fitting.strip(), source=source.id)
         return "Replaced."
 
     def archival_memory_insert(self, content: str) -> str:
-        self._record.add_note(content, source=self._asked)
-        return "Saved."
+        source = source_of(self._record, content, None)
+        self._record.add_note(resolve_dates(content, source.time), source=source.id)
+        return SAVED
 
     def archival_memory_search(self, query: str) -> str:
         return self._search(query, limit=MAX_HITS, sources=["note"])
@@ -126,11 +133,6 @@ def _text(least: int, most: int) -> Schema:
     return {"type": "string", "minLength": least, "maxLength": min(most, MAX_TEXT)}
 
 
-def _room(block: Block) -> int:
-    """The characters that a new line can have."""
-    return block.limit - len(block.text) - bool(block.text)
-
-
 def _parts(text: str) -> list[str]:
     """The lines of a block, and the sentences in them."""
     parts = (part.strip() for part in (*text.split("\n"), *_SENTENCE_END.split(text)))
@@ -138,7 +140,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _appending(block: Block) -> Schema:
-    return _object(label={"const": block.label}, content=_text(1, _room(block)))
+    return _object(label={"const": block.label}, content=_text(1, block.limit))
 
 
 def _replacing(block: Block) -> list[Schema]:

@@ -7,9 +7,10 @@ from dataclasses import asdict
 from functools import partial
 
 from localmem.agent.events import Called, Text
-from localmem.agent.functions import DEFINITIONS, WRITERS, MemoryFunctions
+from localmem.agent.functions import DEFINITIONS, MemoryFunctions
 from localmem.agent.pages import paginate
 from localmem.agent.window import Window
+from localmem.agent.writing import WRITERS
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.forms import CallsForm, Result
@@ -29,16 +30,13 @@ class Steps:
     def __init__(
         self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: int
     ) -> None:
-        self._model, self._memory, self._record, self._window = model, memory, memory.record, window
+        self._model, self._record, self._window = model, memory.record, window
         self._own_tools = own_tools
-        self._functions = self.functions(asked)
+        self._functions = MemoryFunctions(memory, asked, self._paginate)
         self.calls: list[Called] = []
         self.usage = Usage()
         self.said = ""  # all the text that the user has been shown
         self._unstored = ""
-
-    def functions(self, source: int) -> MemoryFunctions:
-        return MemoryFunctions(self._memory, source, self._paginate)
 
     def tools(self) -> list[Tool]:
         """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
@@ -63,6 +61,12 @@ class Steps:
             self.said += gap + piece
             yield Text(gap + piece)
             gap = ""
+
+    def say(self, text: str) -> Text:
+        """Words that are ours, and not the model's."""
+        self._unstored = self.said = text
+        self.store_text()
+        return Text(text)
 
     def ponder(self, prompt: list[int], tools: list[Tool], max_tokens: int) -> Result:
         """An answer that the user does not see. With tools, it ends as soon as it turns out to be no call."""

@@ -101,14 +101,15 @@ class Window:
     def keep_top(self, before: dict[str, Block]) -> None:
         """The agent has just edited the blocks `before`, because of something that is still in the queue.
 
-        Unless the top of the prompt now says something untrue it stays, or all after it would be read again.
+        The top of the prompt stays, or all after it would be read again. In explicit mode it must still be
+        true, since nothing recalls the new line beside a question.
         """
         blocks = self._record.blocks()
         still_true = all(
             label in blocks and set(shown.text.splitlines()) <= set(blocks[label].text.splitlines())
             for label, shown in self._shown.items()
         )
-        if still_true and self._basis == self._state(before):
+        if (still_true or self.is_guided) and self._basis == self._state(before):
             self._basis = self._state(blocks)
 
     def evict(self, through_id: int, summary: str) -> None:

@@ -1,7 +1,9 @@
 """The interactive chat: line editing, history and slash commands."""
 
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import click
@@ -9,12 +11,14 @@ from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.patch_stdout import patch_stdout
 
 from localmem.agent.agent import Agent
+from localmem.agent.events import Event
 from localmem.cli.memory import show_blocks
 from localmem.cli.search import show_hits
 from localmem.cli.terminal import printable
-from localmem.cli.turns import show_turn
+from localmem.cli.turns import show_reply, show_upkeep
 from localmem.errors import LocalmemError, suggest
 
 _FENCE = '"""'
@@ -28,29 +32,53 @@ def converse(agent: Agent) -> None:
     click.secho(printable(f"{agent.name}, on {agent.model.spec.name}. /help for help."), dim=True, err=True)
     agent.memory.warm_up()
     session = _session(agent)
-    while True:
-        try:
-            _handle(agent, session.prompt(">>> ").strip())
-        except EOFError:
-            return
-        except KeyboardInterrupt:
-            click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
-        except (LocalmemError, OSError) as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
+    upkeep: Iterator[Event] = iter(())
+    with ThreadPoolExecutor(1) as background:
+        while True:
+            try:
+                # Memory is brought up to date while the user reads and types.
+                with patch_stdout(raw=True):
+                    working, upkeep = background.submit(_keep_up, upkeep), iter(())
+                    line = session.prompt(">>> ").strip()
+                working.result()
+                upkeep = _handle(agent, line)
+            except EOFError:
+                return
+            except KeyboardInterrupt:
+                click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
+            except (LocalmemError, OSError) as error:
+                _report(error)
 
 
-def _handle(agent: Agent, line: str) -> None:
+def _keep_up(events: Iterator[Event]) -> None:
+    try:
+        show_upkeep(events)
+    except (LocalmemError, OSError) as error:
+        _report(error)
+
+
+def _report(error: Exception) -> None:
+    click.echo(f"Error: {printable(str(error))}", file=sys.stderr)
+
+
+def _handle(agent: Agent, line: str) -> Iterator[Event]:
+    """Returns what is left of the turn once the reply has been shown."""
     # A message may well begin with a path, so only a single word after the slash is a command.
     if command := re.fullmatch(r"(/\w+)(?:\s+(.*))?", line, re.S):
         name, argument = command.groups("")
         if name not in _COMMANDS:
             raise LocalmemError(f"There is no command {name}. {suggest(name, _COMMANDS)}")
         _COMMANDS[name](agent, argument)
-        return
+        return iter(())
     if line.startswith(_FENCE) and line.endswith(_FENCE):
         line = line[len(_FENCE) : -len(_FENCE)].strip("\n")
-    if line.strip():
-        show_turn(agent, line)
+    events = agent.stream(line) if line.strip() else iter(())
+    try:
+        show_reply(events)
+    except KeyboardInterrupt:
+        agent.end_turn()  # which stores the reply so far
+        raise
+    return events
 
 
 def _session(agent: Agent) -> PromptSession[str]:

@@ -29,7 +29,8 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         """CREATE TABLE notes (
             id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER,
             tags TEXT NOT NULL DEFAULT '[]', state TEXT NOT NULL DEFAULT 'current', label TEXT,
-            topic TEXT NOT NULL DEFAULT '', successor INTEGER, ended TEXT, key BLOB, text TEXT NOT NULL)""",
+            topic TEXT NOT NULL DEFAULT '', successor INTEGER, ended TEXT, key BLOB, text TEXT NOT NULL,
+            gloss TEXT NOT NULL DEFAULT '')""",
         "CREATE INDEX notes_by_key ON notes (key, state, label)",
         "CREATE INDEX notes_by_label ON notes (label, state)",
         "CREATE INDEX notes_by_source ON notes (source) WHERE source IS NOT NULL",

@@ -15,7 +15,19 @@ from localmem.memory.tags import check_tags
 
 _COLUMNS = ", ".join(
     f"notes.{column}"
-    for column in ("id", "text", "time", "source", "topic", "label", "state", "tags", "ended", "successor")
+    for column in (
+        "id",
+        "text",
+        "time",
+        "source",
+        "topic",
+        "label",
+        "state",
+        "tags",
+        "ended",
+        "successor",
+        "gloss",
+    )
 )
 _ARCHIVAL = "state = 'current' AND label IS NULL"
 
@@ -38,6 +50,11 @@ class Fact:
     tags: tuple[str, ...]
     ended: datetime | None
     successor: int | None
+    gloss: str = ""  # a model's translation, if the text is not in English
+
+    @property
+    def english(self) -> str:
+        return self.gloss or self.text
 
 
 class Facts:
@@ -102,6 +119,9 @@ class Facts:
 
     def set_topic(self, id: int, topic: str) -> None:
         self._run("UPDATE notes SET topic = ? WHERE id = ?", topic, self.get(id).id)
+
+    def set_gloss(self, id: int, gloss: str) -> None:
+        self._run("UPDATE notes SET gloss = ? WHERE id = ?", gloss, self.get(id).id)
 
     def supersede(self, old_id: int, new_id: int, *, source: int | None = None) -> None:
         """Makes a fact former, with a current one as its successor. It leaves its block.
@@ -195,9 +215,11 @@ def read_only_error(label: str) -> LocalmemError:
 
 
 def _fact(row: Iterable[Any]) -> Fact:
-    id, text, time, source, topic, label, state, tags, ended, successor = row
+    id, text, time, source, topic, label, state, tags, ended, successor, gloss = row
     began, ended = datetime.fromisoformat(time), ended and datetime.fromisoformat(ended)
-    return Fact(id, text, began, source, topic, label, state, tuple(json.loads(tags)), ended, successor)
+    return Fact(
+        id, text, began, source, topic, label, state, tuple(json.loads(tags)), ended, successor, gloss
+    )
 
 
 def _is_reworded(old: str, new: str) -> bool:

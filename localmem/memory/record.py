@@ -77,6 +77,10 @@ class Record:
             return _message(rows[0])
         raise LocalmemError(f"There is no message {id}.")
 
+    def is_chat(self, id: int) -> bool:
+        """Whether the message was said to this agent, and not imported."""
+        return bool(self._run("SELECT 1 FROM messages WHERE id = ? AND thread IS NULL", id))
+
     def chat_messages(self, after_id: int, role: Role | None = None) -> list[Message]:
         """The messages past an id, evicted or not, oldest first. Imported ones are no part of the chat."""
         rows = self._run(

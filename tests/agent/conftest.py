@@ -14,7 +14,7 @@ class Script:
 
     def __init__(self, model, monkeypatch):
         self.model, self.vocabulary = model, model.engine.vocabulary
-        self.steps, self.saves, self.summaries, self.facts = [], [], [], []
+        self.steps, self.saves, self.summaries = [], [], []
         self.prompts, self.sizes = [], []
         self._generate = model.generate
         self._tokens = {piece: token for token, piece in enumerate(self.vocabulary.pieces)}
@@ -27,9 +27,7 @@ class Script:
     def generate(self, prompt, *arguments, **options):
         text = self.vocabulary.join(prompt).decode()
         last_request = text.rpartition("<|im_start|>user")[2]
-        if last_request.startswith("\nMessage: "):
-            wanted = self.facts.pop(0) if self.facts else "none"
-        elif SUMMARY_REQUEST[:20] in last_request:
+        if SUMMARY_REQUEST[:20] in last_request:
             wanted = self.summaries.pop(0) if self.summaries else "We talked."
         elif WARNING in text:
             wanted = self.saves.pop(0) if self.saves else "Nothing to save."

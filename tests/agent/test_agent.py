@@ -24,7 +24,7 @@ def test_a_turn_chains_calls_and_ends_in_a_reply(agent, script):
         ),
         "Noted 👍",
     ]
-    events = list(agent.stream("I moved"))
+    events = list(agent.stream("I moved from Leeds to Łódź"))
     assert [type(event) for event in events[:3]] == [Called, Called, Text]
     assert isinstance(events[-1], Reply)
     assert events[-1].text == "".join(e.text for e in events if isinstance(e, Text)) == "Noted 👍"
@@ -49,7 +49,7 @@ def test_the_message_is_stored_even_if_the_model_fails_to_load(tmp_path):
 
 
 def test_the_last_step_can_only_reply(agent, script):
-    script.steps = [script.call("archival_memory_insert", content=f"Note {n}") for n in range(MAX_STEPS)]
+    script.steps = [script.call("archival_memory_insert", content="note" * (n + 1)) for n in range(MAX_STEPS)]
     reply = agent.send("Go")
     assert len(reply.calls) == MAX_STEPS - 1
     assert reply.text and "<tool_call>" not in reply.text

@@ -12,9 +12,9 @@ from localmem.agent.functions import DECLARED, DEFINITIONS
 from localmem.cli import main
 
 
-def attempt(agent, script, name, **arguments):
+def attempt(agent, script, name, said="Go", **arguments):
     script.steps = [script.call(name, **arguments)]
-    [call] = agent.send("Go").calls
+    [call] = agent.send(said).calls
     return call
 
 
@@ -49,18 +49,43 @@ def test_the_text_to_replace_is_in_that_block(agent, script):
 )
 def test_replacing(agent, script, text, old, new, expected):
     agent.memory.record.define_block("human", text)
-    attempt(agent, script, "core_memory_replace", label="human", old_content=old, new_content=new)
+    attempt(
+        agent, script, "core_memory_replace", f"Well: {new}", label="human", old_content=old, new_content=new
+    )
     assert agent.blocks["human"].text == expected
 
 
-def test_an_addition_fits_the_room_left(agent, script):
-    agent.memory.record.define_block("human", "Ana", limit=10)
-    call = attempt(agent, script, "core_memory_append", label="human", content="Has a whippet")
-    assert (call.failed, agent.blocks["human"].text) == (False, "Ana\nHas a")
-    agent.memory.record.define_block("human", "x" * 10)
-    assert (
-        attempt(agent, script, "core_memory_append", label="human", content="y").arguments["label"] != "human"
+def test_an_addition_fits_the_block_whose_old_lines_spill(agent, script):
+    agent.memory.record.define_block("human", "Ana", limit=6)
+    call = attempt(agent, script, "core_memory_append", "A whippet", label="human", content="A whippet")
+    assert len(call.arguments["content"]) == 6
+    attempt(agent, script, "core_memory_append", "I like figs", label="human", content="figs")
+    assert agent.blocks["human"].text == "figs"
+    assert "Ana" in [hit.text for hit in agent.search("Ana", source="note")]
+
+
+@pytest.mark.parametrize(
+    ("said", "content"),
+    [
+        ("I have a new job", "Has a new job in London."),
+        ("My lock code is 4417", "The lock code is 4471."),
+        ("Do I live in Rome?", "Lives in Rome."),
+        ("Imagine I were an astronaut.", "Is an astronaut."),
+        ("I'm allergic to peanuts", "Has a cat."),
+    ],
+)
+def test_what_the_user_did_not_state_is_not_saved_about_them(agent, script, said, content):
+    call = attempt(agent, script, "core_memory_append", said, label="human", content=content)
+    assert call.failed and agent.blocks["human"].text == ""
+
+
+def test_a_fact_points_to_the_message_that_states_it_and_its_dates_are_resolved(agent, script):
+    told = agent.memory.record.add_message("user", "I moved to Oslo yesterday.", time=datetime(2020, 5, 2))
+    attempt(
+        agent, script, "core_memory_append", "Save that", label="human", content="Moved to Oslo yesterday."
     )
+    [fact] = agent.memory.record.facts.current("human")
+    assert (fact.text, fact.source) == ("Moved to Oslo yesterday (1 May 2020).", told.id)
 
 
 def test_a_call_cannot_be_repeated_unchanged(agent, script):

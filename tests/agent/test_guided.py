@@ -1,104 +1,187 @@
+"""The embedder, the stores and the model's side questions are real. Only the reply is scripted."""
+
+from datetime import datetime
+
 import pytest
 
 from localmem import Agent, Model
-from localmem.agent.events import Called, Recalled, Text
-from localmem.agent.wording import statements
+from localmem.agent.events import Answered, Called, Recalled, Text
+from localmem.agent.guided.guide import UNKNOWN
+from localmem.memory.undo import undo
 
 from .conftest import Script
 
+# The tests' model is too small to name a topic, so it is told.
+TOPICS = {
+    "live": "home",
+    "moved": "home",
+    "code": "lock code",
+    "allergic": "allergy",
+    "work": "job",
+    "nurse": "job",
+}
+
+
+@pytest.fixture(scope="module")
+def guided_model():
+    with Model.load("smollm2-135m", context=2048, memory="guided") as model:
+        yield model
+
 
 @pytest.fixture
-def script(monkeypatch):
-    with Model.load("smollm2-135m", context=2048, memory="guided") as model:
-        yield Script(model, monkeypatch)
+def script(guided_model, monkeypatch):
+    def topic_of(_model, text, _usage):
+        return next((topic for word, topic in TOPICS.items() if word in text), text.lower().split()[-1])
+
+    for module in ("review", "recall"):
+        monkeypatch.setattr(f"localmem.agent.guided.{module}.topic_of", topic_of)
+    script = Script(guided_model, monkeypatch)
+    real = unscripted(guided_model)
+    monkeypatch.setitem(vars(guided_model), "aside", lambda _: real)
+    return script
 
 
-def tell(agent, script, *pairs):
-    for message, answer in pairs:
-        script.facts = [answer]
+def unscripted(model):
+    aside = Model.aside(model, "tests")
+    vars(aside).pop("generate", None), vars(aside.engine).pop("predict", None)
+    return aside
+
+
+def tell(agent, *messages):
+    for message in messages:
         agent.send(message)
     return agent.blocks["human"].text.splitlines()
 
 
-def test_facts_are_saved_after_the_reply_with_their_source(agent, script):
-    script.facts = ["name: Zoë\nhome: São Paulo"]
-    events = list(agent.stream("I'm Zoë, from São Paulo."))
-    kinds = [type(event) for event in events]
-    assert kinds[0] is Text and kinds[-3:-1] == [Called, Called]
-    assert agent.blocks["human"].text == "name: Zoë\nhome: São Paulo"
-    record = agent.memory.record
-    assert record.message(record.block_history("human")[-1].source).content == "I'm Zoë, from São Paulo."
+def recalled(agent, message):
+    return "\n".join(
+        line for event in agent.stream(message) if isinstance(event, Recalled) for line in event.lines
+    )
 
 
-def test_a_value_can_only_be_the_users_words(agent, script):
-    message = "I have a dog and live in Leeds"
-    [line] = tell(agent, script, (message, "home: London"))
-    assert line.removeprefix("home: ") in message
+def empty_the_queue(agent):
+    agent.memory.record.evict(agent.memory.record.queue()[-1].id, "")
+
+
+def test_facts_are_the_users_words_and_are_saved_after_the_reply(agent):
+    kinds = [type(event) for event in agent.stream("I'm Zoë and I live in São Paulo. Nice day!")]
+    assert kinds[0] is Text and kinds[-4:-1] == [Answered, Called, Called]
+    facts = agent.memory.record.facts.current("human")
+    assert [fact.text for fact in facts] == ["I'm Zoë", "I live in São Paulo."]
+    assert agent.memory.record.message(facts[1].source).content.startswith("I'm Zoë and")
+
+
+def test_small_talk_questions_and_repeats_store_nothing(agent):
+    said = ["I have a cat called Tofu.", "haha ok", "I'm so sleepy right now", "What if I were a pilot?"]
+    assert tell(agent, *said, "My cat is called Tofu") == ["I have a cat called Tofu."]
 
 
 @pytest.mark.parametrize(
     ("second", "lines"),
     [
-        (("I moved to Lisbon", "home: Lisbon"), ["home: Lisbon (before: Leeds)", "bike lock code: 12"]),
-        (("Oops, the lock code is 21", "lock code: 21"), ["home: Leeds", "bike lock code: 21 (before: 12)"]),
-        (("I'm in Rome now", "home: Rome"), ["home: Leeds", "bike lock code: 12", "home: Rome"]),
-        (("I said Leeds", "home: Leeds"), ["home: Leeds", "bike lock code: 12"]),
-        (("My door code is 7", "door code: 7"), ["home: Leeds", "bike lock code: 12", "door code: 7"]),
+        ("I moved to Lisbon", ["My shed code is 1290", "I moved to Lisbon"]),
+        ("Oops, the code is 1209", ["I live in Leeds", "My shed code is 1209"]),
+        ("My door code is 7731", ["I live in Leeds", "My shed code is 1290", "My door code is 7731"]),
         (
-            ("My friend Al moved to Rome", "friend's name: Al\nfriend's home: Rome"),
-            ["home: Leeds", "bike lock code: 12", "friend's name: Al", "friend Al's home: Rome"],
+            "My friend Al moved to Rome",
+            ["I live in Leeds", "My shed code is 1290", "My friend Al moved to Rome"],
         ),
+        ("Al has moved to Rome", ["I live in Leeds", "My shed code is 1290", "Al has moved to Rome"]),
     ],
 )
-def test_a_changed_fact_supersedes_only_its_own(agent, script, second, lines):
-    first = ("I live in Leeds. My bike lock code is 12.", "home: Leeds\nbike lock code: 12")
-    assert tell(agent, script, first, second) == lines
+def test_a_changed_fact_supersedes_only_its_own(agent, second, lines):
+    assert tell(agent, "I live in Leeds", "My shed code is 1290", second) == lines
 
 
-def test_a_second_allergy_does_not_replace_the_first(agent, script):
-    told = [("I'm allergic to nuts", "allergy: nuts"), ("I'm now also allergic to eggs", "allergy: eggs")]
-    assert tell(agent, script, *told) == ["allergy: nuts", "allergy: eggs"]
+def test_a_second_allergy_does_not_replace_the_first(agent):
+    said = ["I'm allergic to nuts", "I'm now also allergic to eggs"]
+    assert tell(agent, *said) == said
 
 
-def test_the_facts_of_one_message_do_not_supersede_each_other(agent, script):
-    told = [
-        ("I quit the bakery, I'm a nurse now", "job: nurse\njob: bakery"),
-        ("Now I like figs and plums", "likes: figs\nlikes: plums"),
+def test_the_new_fact_is_recalled_unless_the_old_is_asked_for_and_an_undo_restores_it(agent):
+    tell(agent, "I live in Leeds", "I moved to Lisbon")
+    empty_the_queue(agent)
+    assert recalled(agent, "Where do I live?") == '"I moved to Lisbon"'
+    assert recalled(agent, "Where did I live before?") == 'Formerly: "I live in Leeds"'
+    undo(agent.memory.record, None)
+    assert recalled(agent, "Where do I live?") == '"I live in Leeds"'
+
+
+def test_a_full_block_spills_into_notes_which_are_recalled_when_relevant(agent, script):
+    agent.memory.record.define_block("human", limit=150)
+    said = [
+        "My cat is called Pixel",
+        *(f"My {kin} is called Sam" for kin in ("aunt", "son", "dad", "niece", "boss", "wife")),
     ]
-    assert tell(agent, script, *told) == ["job: nurse", "likes: figs", "likes: plums"]
+    assert said[0] not in tell(agent, *said)
+    empty_the_queue(agent)
+    assert said[0] in recalled(agent, "What is my cat's name?") and said[0] in script.prompts[-1]
+    assert recalled(agent, "How do volcanoes form?") == ""
 
 
-def test_a_negation_stays_with_its_value(agent, script):
-    told = ("I no longer play the oboe, but I sing", "instrument: oboe\nhobby: sing")
-    assert tell(agent, script, told) == ["instrument: no longer play the oboe", "hobby: sing"]
+def test_what_was_never_told_is_not_made_up(agent, script):
+    tell(agent, "My brother is called Tom.")
+    script.steps = ["Anna."]
+    assert agent.send("What's my sister's name?").text == agent.send("What is my blood type?").text == UNKNOWN
+    assert agent.send("What should I name my sister's goldfish?").text == "Anna."
 
 
-@pytest.mark.parametrize(
-    "message",
-    ["Do I like figs?", "I wish I lived in Tokyo.", "Summarise the plot of Hamlet.", "If I were rich…"],
-)
-def test_some_messages_state_nothing(message):
-    assert statements(message) == ""
+def test_a_tool_may_know_what_memory_does_not(script):
+    def balance() -> int:
+        """Get the bank balance."""
+        return 12
+
+    script.steps = [script.call("balance"), "Twelve."]
+    with Agent.open("sam", script.model, tools=[balance]) as agent:
+        assert agent.send("What is my balance?").text == "Twelve."
 
 
-def test_a_full_block_spills_into_notes_which_are_recalled(agent, script):
-    agent.memory.record.define_block("human", limit=5)
-    assert tell(agent, script, ("My cat is called Pixel", "cat's name: Pixel")) == []
-    [recalled] = [event for event in agent.stream("What is my cat's name?") if isinstance(event, Recalled)]
-    assert "cat's name: Pixel" in recalled.lines[0] and "cat's name: Pixel" in script.prompts[-1]
-    assert not any(isinstance(event, Recalled) for event in agent.stream("How do volcanoes form?"))
+def test_searches_chain_through_identifiers_and_stop_at_a_loop(agent, script):
+    for note in ("OPS-101 waits for OPS-202", "OPS-202 waits for OPS-303", "OPS-303 waits for OPS-101"):
+        agent.remember(note)
+    assert len(recalled(agent, "What is OPS-101 waiting for?").splitlines()) == 2
+    assert "chain ends" not in script.prompts[-1]
+    agent.send("What does OPS-101 ultimately wait for?")
+    assert "The chain ends at OPS-303." in script.prompts[-1]
+
+
+def test_an_imported_history_is_recalled_with_its_speaker_and_date(agent):
+    message = {
+        "role": "user",
+        "name": "Ana",
+        "content": "I adopted a parrot yesterday.",
+        "time": datetime(2020, 5, 2).isoformat(),
+    }
+    assert (agent.import_messages([message]).added, agent.import_messages([message]).added) == (1, 0)
+    assert (
+        recalled(agent, "When did Ana adopt a parrot?")
+        == '2 May 2020 Ana: "I adopted a parrot yesterday (1 May 2020)."'
+    )
 
 
 def test_a_review_that_was_interrupted_is_taken_up_after_a_restart(agent, script):
     next(agent.stream("I'm Ana"))
+    empty_the_queue(agent)
     agent.close()
-    script.facts = ["name: Ana"]
     with Agent.open("sam", script.model) as again:
-        again.send("Hello?")
-        assert again.blocks["human"].text == "name: Ana"
+        assert tell(again, "Hello") == ["I'm Ana"]
+
+
+def test_an_edit_leaves_the_cached_prompt(agent, script):
+    agent.memory.record.define_block("human", "I live in Leeds")
+    assert tell(agent, "I live in York", "ok") == ["I live in York"]
+    assert script.prompts[1].startswith(script.prompts[0])
+
+
+def test_a_whole_turn_on_a_real_model_with_a_foreign_message():
+    with Model.load("smollm2-135m", context=2048) as model, Agent.open("real", model) as agent:
+        agent.send("I'm allergic to penicillin. Vivo en Lima con mis padres.")
+        fact = agent.memory.record.facts.current("human")[0]
+        assert fact.text == "I'm allergic to penicillin." and fact.topic
+        assert "penicillin" in recalled(agent, "What am I allergic to?")
 
 
 def test_a_side_question_leaves_the_conversations_cache(small_model):
     first = small_model.call("Name a colour.", max_tokens=2).usage
-    small_model.aside.call("Something else entirely.", max_tokens=2)
+    small_model.aside("test").call("Something else entirely.", max_tokens=2)
     assert small_model.call("Name a colour.", max_tokens=2).usage.cached_tokens == first.prompt_tokens - 1

@@ -1,0 +1,102 @@
+"""Answer F1 on LoCoMo: the agent, beside the same model with only a recursive summary.
+
+    python benchmarks/answers.py LOCOMO WORK [--questions 150] [--conversations 2] [--model NAME]
+
+The questions are a seeded sample of categories 1 to 4, from the first conversations of the file. Each is put
+to a fresh copy of the agent. Summaries and answers are kept in the folder WORK, so a run can be resumed.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+from statistics import mean
+
+import locomo
+
+from localmem import Agent, Model
+
+MANNER = "Answer in a few words."
+PART_TOKENS = 2000
+SUMMARY_TOKENS = 350
+
+
+def f1(answer, truth):
+    given, wanted = (
+        Counter(word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the", "and"))
+        for text in (answer, truth)
+    )
+    return 2 * (given & wanted).total() / max(given.total() + wanted.total(), 1)
+
+
+def summarise(model, conversation):
+    summary, part, day = "(nothing yet)", "", None
+    for message in conversation.messages:
+        if day != (day := message["time"][:10]) or not part:
+            part += f"[{day}]\n"
+        part += f"{message['name']}: {message['content']}\n"
+        if model.count_tokens(part) >= PART_TOKENS or message is conversation.messages[-1]:
+            request = (
+                f"Summary of a conversation so far:\n{summary}\n\nIt continues:\n{part}\n"
+                "Rewrite the summary so that it covers both, in at most 250 words. "
+                "Keep names, facts and dates."
+            )
+            summary, part = model.call(request, max_tokens=SUMMARY_TOKENS).text, ""
+    return summary
+
+
+def ask_summary(model, conversation, question, work):
+    kept = work / f"{conversation.name}.summary"
+    if not kept.exists():
+        kept.write_text(summarise(model, conversation), encoding="utf-8")
+    system = {"role": "system", "content": f"Summary of a conversation:\n{kept.read_text(encoding='utf-8')}"}
+    return model.call([system, {"role": "user", "content": question}], max_tokens=60).text
+
+
+def ask_agent(model, conversation, question, work):
+    agents = work / "agents"
+    if not (agents / conversation.name / "index").exists():
+        with Agent.open(conversation.name) as agent:
+            agent.import_messages(conversation.messages)
+            agent.search("index")
+    shutil.rmtree(agents / "copy", ignore_errors=True)
+    shutil.copytree(agents / conversation.name, agents / "copy")
+    with Agent.open("copy", model) as agent:
+        return agent.send(question).text
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("locomo", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--questions", type=int, default=150)
+    parser.add_argument("--conversations", type=int, default=2)
+    parser.add_argument("--model")
+    parser.add_argument("--only", choices=["agent", "summary"])
+    options = parser.parse_args()
+    options.work.mkdir(exist_ok=True)
+    os.environ["LOCALMEM_HOME"] = str(options.work)
+
+    every = [(c, q) for c in locomo.load(options.locomo)[: options.conversations] for q in c.answerable]
+    sample = [every[i] for i in sorted(random.Random(0).sample(range(len(every)), options.questions))]
+    with Model.load(options.model, context=4096) as model:
+        for name, ask in {"summary": ask_summary, "agent": ask_agent}.items():
+            if options.only not in (None, name):
+                continue
+            log = options.work / f"{name}.jsonl"
+            log.touch()
+            rows = [json.loads(line) for line in log.read_text().splitlines()]
+            for conversation, question in sample[len(rows) :]:
+                answer = ask(model, conversation, f"{question.text} {MANNER}", options.work)
+                rows.append({"question": question.text, "truth": question.answer, "answer": answer})
+                with log.open("a") as file:
+                    print(json.dumps(rows[-1]), file=file)
+            print(f"{name}: F1 {mean(f1(row['answer'], row['truth']) for row in rows):.3f} on {len(rows)}")
+
+
+if __name__ == "__main__":
+    main()

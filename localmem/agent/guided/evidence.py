@@ -1,0 +1,67 @@
+"""Which memos answer a question about the user, if any do."""
+
+import re
+from dataclasses import replace
+
+from localmem.agent.guided.aside import SmallQuestion
+from localmem.agent.guided.memos import Memo
+from localmem.agent.language import wording
+from localmem.agent.language.kin import kin_in, may_speak_of
+from localmem.agent.language.words import stems
+from localmem.inference.model import Model
+from localmem.inference.usage import Usage
+
+_SURE = 0.6  # a memo this relevant needs no second opinion
+_NEAR = 0.45
+_RELEVANCE_WEIGHT = 3.0
+_WORD_WEIGHT = 0.05  # a roundabout question is further from its answer than a short one
+_ANSWERED = 1.6
+_UNKNOWN = "unknown"
+
+
+def _shown(quotes: list[str], question: str) -> str:
+    return "".join(f'"{quote}"\n' for quote in quotes) + f"Question: {question}"
+
+
+_QUESTION = SmallQuestion(
+    "The user said the things in quotes. Answer their question with words from the quotes. "
+    f"If the quotes do not give the answer, say `{_UNKNOWN}`.",
+    (_shown(["I teach chemistry at a college"], "What do I do to earn money?"), "teach chemistry"),
+    (_shown(["My uncle Pete lives in Hull", "I'm Omar."], "What's my aunt's name?"), _UNKNOWN),
+    (_shown(["Tengo una gata que se llama Luna.", "I keep bees"], "What's my pet called?"), "Luna"),
+    (_shown(["I'm a plumber", "Lena hates olives"], "What is Lena's job?"), _UNKNOWN),
+    (_shown(["Noor has gone to Kenya for a year"], "Who is away in Africa?"), "Noor"),
+    (_shown(["I traded the Honda in for a Tesla"], "What colour is my car?"), _UNKNOWN),
+    (_shown(["gate code is 9021"], "What's my bank PIN?"), _UNKNOWN),
+    (_shown(["I can't eat eggs, sadly", "I love soup"], "what should i avoid at breakfast"), "eggs"),
+)
+
+
+def about_whom_it_asks(question: str, memos: list[Memo]) -> list[Memo]:
+    """For "my brother", only the memos that speak of a brother, or of someone whom those name."""
+    kinds = kin_in(" ".join(re.findall(rf"{wording.MINE.pattern}((?: [\w'’-]+){{1,2}})", question, re.I)))
+    if not kinds:
+        return memos
+    direct = [memo for memo in memos if may_speak_of(f"{memo.about} {memo.text}", kinds)]
+    names = {name for memo in direct[:2] for name in stems(" ".join(wording.NAME.findall(memo.text)))}
+    if wording.ASKS_NAME.search(question):
+        # Someone who writes in lower case gives no sign of a name, nor does one at the start of a sentence.
+        return [
+            memo for memo in direct if wording.GIVES_NAME.search(memo.text) or memo.text == memo.text.lower()
+        ]
+    linked = [
+        replace(m, relevance=m.relevance + 0.25) for m in memos if m not in direct and names & stems(m.text)
+    ]
+    return sorted(direct + linked, key=lambda memo: -memo.relevance)
+
+
+def answers(model: Model, question: str, memos: list[Memo], usage: Usage) -> bool:
+    """Neither the embedder nor a small model can tell alone, so their opinions are added."""
+    if not memos or memos[0].relevance >= _SURE:
+        return bool(memos)
+    outright = wording.ASKS_OUTRIGHT.fullmatch(question)
+    if outright and memos[0].relevance < _NEAR and not any(stems(outright[1]) & stems(m.text) for m in memos):
+        return False
+    shown = _shown([memo.text[:300] for memo in reversed(memos[:3])], question)
+    doubt = _QUESTION.log_chance(model, shown, _UNKNOWN, usage)
+    return _RELEVANCE_WEIGHT * memos[0].relevance + _WORD_WEIGHT * len(question.split()) - doubt >= _ANSWERED

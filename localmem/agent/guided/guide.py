@@ -1,0 +1,40 @@
+"""Guided memory's part in a turn."""
+
+from collections.abc import Iterator
+
+from localmem.agent.events import Called
+from localmem.agent.guided.meaning import Meaning, meaning_for
+from localmem.agent.guided.recall import Recall, recall
+from localmem.agent.guided.review import pending, review
+from localmem.agent.steps import Steps
+from localmem.agent.window import RECALL, Window
+from localmem.inference.model import Model
+from localmem.memory.entries import Message
+from localmem.memory.store import Memory
+
+UNKNOWN = "I don't know. I have no record of that."
+
+
+class Guide:
+    def __init__(self, model: Model, memory: Memory, window: Window, steps: Steps) -> None:
+        self._model, self._memory, self._window, self._steps = model, memory, window, steps
+
+    def recall(self, asked: Message) -> Recall:
+        """What is recalled follows the message in the queue, so that the prompt only grows at its end."""
+        tokens = self._window.message_tokens - 60
+        found = recall(self._model, self._memory, self._meaning, asked, tokens, self._steps.usage)
+        if found.lines:
+            self._memory.record.add_message("event", found.note, name=RECALL)
+        return found
+
+    def review(self, through: int) -> Iterator[Called]:
+        for message in pending(self._memory, through):
+            blocks = self._memory.record.blocks()
+            calls = review(self._model, self._memory, self._meaning(), message, self._steps.usage)
+            if message.id > self._memory.record.evicted_through:
+                self._window.keep_top(blocks)
+            self._steps.calls += calls
+            yield from calls
+
+    def _meaning(self) -> Meaning:
+        return meaning_for(self._memory._load_embedder())

@@ -1,0 +1,144 @@
+"""What memory holds that bears on a message: facts as they stand now, and passages that are still true."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from localmem.agent.dates import resolve_dates
+from localmem.agent.guided.meaning import Meaning
+from localmem.agent.guided.review import MAX_COMPARED, MAX_MESSAGE
+from localmem.agent.language import wording
+from localmem.agent.language.statements import statements
+from localmem.agent.language.words import stems
+from localmem.memory.entries import Hit
+from localmem.memory.facts import Fact
+from localmem.memory.record import Record
+from localmem.memory.store import Memory
+
+_HITS = 10
+_SMALL_TALK = -0.8
+_UNREVIEWED = 0.8  # what was not worth keeping as a fact counts for less
+
+
+@dataclass(frozen=True)
+class Memo:
+    """`speaker` is None for the user. `relevance` is about 0 for none, and 1 for a sure answer."""
+
+    text: str
+    time: datetime
+    relevance: float = 0.0
+    speaker: str | None = None
+    about: str = ""  # a topic and a translation, which are not shown
+    is_former: bool = False
+    is_in_view: bool = False
+    is_passage: bool = False  # of an import or a note, and not one statement of this chat
+
+    @property
+    def line(self) -> str:
+        who = " ".join(filter(None, [f"{self.time.day} {self.time:%B %Y}" * self.is_passage, self.speaker]))
+        return "Formerly: " * self.is_former + f"{who}: " * bool(who) + f'"{self.text}"'
+
+
+def gather(
+    memory: Memory, meaning: Meaning, asked: int, question: str, topic: str = "", original: str = ""
+) -> list[Memo]:
+    """The most relevant first. `question` is in English, and `original` as the user wrote it."""
+    record = memory.record
+    hits = memory.search(" ".join({original: 0, question: 0}), limit=_HITS, before_id=asked)
+    facts = {fact.id: fact for fact in record.facts.about_user()[-MAX_COMPARED:]}
+    facts |= {
+        fact.id: fact
+        for label in record.blocks()
+        if label != "persona"
+        for fact in record.facts.current(label)
+    }
+    facts |= {hit.source_id: record.facts.get(hit.source_id) for hit in hits if hit.source == "note"}
+    told = [fact for fact in facts.values() if fact.topic or fact.label]
+    memos = [*_facts(record, meaning, question, topic, told), *_passages(record, meaning, question, hits)]
+    best = {memo.text: memo for memo in sorted(memos, key=lambda memo: memo.relevance)}
+    return sorted(best.values(), key=lambda memo: -memo.relevance)
+
+
+def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: list[Fact]) -> Iterator[Memo]:
+    """A fact is found by the words of those that it replaced too, and they are shown only if asked for."""
+    wants_past = wording.ASKS_PAST.search(question)
+    lineages = [[fact, *record.facts.predecessors(fact.id)[:3]] for fact in facts if fact.state == "current"]
+    lineages += [[fact] for fact in facts if fact.state == "former" and not fact.successor and wants_past]
+    every = [fact for lineage in lineages for fact in lineage]
+    texts = [f"{fact.topic}: {fact.english}" for fact in every]
+    by_words = _relevance(meaning, question, texts)
+    by_topic = meaning.nearness(topic, [fact.topic or fact.text for fact in every]) if topic else by_words
+    scores = {f.id: words + 0.4 * about for f, words, about in zip(every, by_words, by_topic, strict=True)}
+    for current, *former in lineages:
+        relevance = max(scores[fact.id] for fact in (current, *former))
+        # "I live in Hull with Bex" still answers "Who is Bex?" after a move.
+        still_needed = [
+            fact
+            for fact in former
+            if stems(question) & stems(fact.english)
+            and not stems(question) & stems(current.english)
+            and scores[fact.id] > scores[current.id] + 0.5
+        ]
+        shown = former if wants_past and former else [current, *still_needed]
+        for fact in shown:
+            bonus = 0.1 * bool(wants_past and fact.state == "former")
+            yield Memo(
+                fact.text,
+                fact.time,
+                relevance + bonus,
+                None,
+                f"{fact.topic} {fact.gloss}",
+                fact.state == "former",
+                bool(fact.label),
+            )
+
+
+def _passages(record: Record, meaning: Meaning, question: str, hits: list[Hit]) -> Iterator[Memo]:
+    memos = [(memo, hit) for hit in hits for memo in _still_true(record, hit, question)]
+    worth = meaning.lasting([memo.text for memo, _ in memos])
+    memos = [
+        pair for pair, score in zip(memos, worth, strict=True) if pair[0].is_passage or score > _SMALL_TALK
+    ]
+    relevances = _relevance(meaning, question, [memo.text for memo, _ in memos])
+    best = max(
+        (relevance for relevance, (memo, _) in zip(relevances, memos, strict=True) if memo.is_passage),
+        default=0,
+    )
+    for (memo, hit), relevance in zip(memos, relevances, strict=True):
+        # The search knows of neighbours, speakers and dates, so whole passages keep its order.
+        share = hit.score / hits[0].score if hits[0].score else 1
+        yield replace(memo, relevance=1.4 * best * share if memo.is_passage else relevance * _UNREVIEWED)
+
+
+def _still_true(record: Record, hit: Hit, question: str) -> Iterator[Memo]:
+    """Of the chat, only the user's statements that did not become facts: those may have been superseded."""
+    if hit.source == "note":
+        fact = record.facts.get(hit.source_id)
+        if not fact.topic and (not hit.is_former or wording.ASKS_PAST.search(question)):
+            yield Memo(hit.text, hit.time, is_former=hit.is_former, is_passage=True)
+        return
+    is_in_view = hit.source_id > record.evicted_through and record.is_chat(hit.source_id)
+    if hit.role == "assistant":
+        if wording.YOU_SAID.search(question):
+            yield Memo(hit.text, hit.time, speaker="you", is_in_view=is_in_view, is_passage=True)
+    elif not record.is_chat(hit.source_id):
+        speaker = None if hit.speaker == "user" else hit.speaker
+        yield Memo(resolve_dates(hit.text, hit.time), hit.time, speaker=speaker, is_passage=True)
+    elif len(message := record.message(hit.source_id).content) > MAX_MESSAGE or wording.TASK.match(message):
+        yield Memo(hit.text, hit.time, is_in_view=is_in_view, is_passage=True)  # something pasted
+    else:
+        kept = [stems(fact.text) for fact in record.facts.from_messages([hit.source_id])]
+        for statement in statements(message):
+            words = stems(statement.text)
+            is_kept = any(len(words & fact) * 2 >= len(words) for fact in kept)
+            if words and not is_kept and statement.text[:30] in hit.text:
+                text = resolve_dates(statement.lead_in + statement.text, hit.time)
+                yield Memo(text, hit.time, is_in_view=is_in_view)
+
+
+def _relevance(meaning: Meaning, question: str, texts: list[str]) -> list[float]:
+    words = stems(question)
+    return [
+        nearness + 0.3 * len(words & stems(text)) / (len(words) + 1)
+        for text, nearness in zip(texts, meaning.nearness(question, texts), strict=True)
+    ]

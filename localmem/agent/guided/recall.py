@@ -1,0 +1,129 @@
+"""Before the reply: what bears on a message is set beside it, and nothing if nothing does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from localmem.agent.guided.english import in_english
+from localmem.agent.guided.evidence import about_whom_it_asks, answers
+from localmem.agent.guided.links import follow
+from localmem.agent.guided.meaning import Meaning
+from localmem.agent.guided.memos import Memo, gather
+from localmem.agent.guided.topics import topic_of
+from localmem.agent.language import wording
+from localmem.agent.language.statements import is_question, statements
+from localmem.agent.language.words import stems
+from localmem.agent.writing import HUMAN
+from localmem.inference.model import Model
+from localmem.inference.usage import Usage
+from localmem.memory.entries import Message
+from localmem.memory.store import Memory
+
+MAX_TOKENS = 600
+MAX_QUESTION = 400  # characters. A longer message carries its own material
+_MAX_STATEMENTS = 3
+_MAX_MEMOS = 10
+_BEARS_ON = 0.4  # the least relevance, unless the question is plainly one for memory
+_PERSONAL = -0.15
+_MAYBE_PERSONAL = -0.5
+_BRIEFLY = "Answer from that, in one sentence."
+
+
+@dataclass(frozen=True)
+class Recall:
+    """`is_unknown`: the user asks about themselves, and memory does not hold the answer."""
+
+    lines: list[str] = field(default_factory=list)
+    closing: str = ""
+    is_unknown: bool = False
+
+    @property
+    def note(self) -> str:
+        return "(I told you earlier:\n" + "\n".join(filter(None, [*self.lines, self.closing])) + ")"
+
+
+def recall(
+    model: Model, memory: Memory, meaning: Callable[[], Meaning], asked: Message, tokens: int, usage: Usage
+) -> Recall:
+    """`meaning` is called only if needed, since the embedder takes seconds to load."""
+    budget = min(tokens, MAX_TOKENS)
+    # A small model follows the instruction that it read last, so the user's is repeated there.
+    manner = wording.MANNER.search(asked.content[:MAX_QUESTION])
+    closing = f"Answer from that. {manner[0]}" if manner else _BRIEFLY
+    text = wording.MANNER.sub("", asked.content[:MAX_QUESTION]).strip()
+    is_asking = len(asked.content) <= MAX_QUESTION and is_question(text)
+    if not (is_asking or _has_hidden(memory)) or not text:
+        return Recall()
+    if (chain := _chain(memory, asked, closing)) and model.count_tokens(chain.note) <= budget:
+        return chain
+    if not is_asking:
+        memos = gather(memory, meaning(), asked.id, text)
+        return Recall(
+            _lines([m for m in memos if m.relevance >= _BEARS_ON and not m.is_in_view], budget, model)
+        )
+
+    question = in_english(model, text, usage)
+    personal, is_mine = meaning().personal(question), wording.OWN_LIFE.search(question) is not None
+    topic = topic_of(model, question, usage) if is_mine or personal >= _PERSONAL else ""
+    memos = gather(memory, meaning(), asked.id, question, topic, original=text)
+    is_sure = personal >= _PERSONAL and (is_mine or _names_someone(question, memos))
+    is_likely = is_mine and personal >= _MAYBE_PERSONAL and not wording.ADVICE.search(question)
+    if not (is_sure or is_likely or stems(question) & stems(" ".join(m.speaker or "" for m in memos))):
+        bearing = [memo for memo in memos if memo.relevance >= _BEARS_ON]
+        return Recall(_lines(bearing, budget, model), closing * (personal >= _PERSONAL))
+    memos = about_whom_it_asks(question, memos)
+    if (
+        is_sure
+        and _needs_a_fact(question, meaning())
+        and not answers(model, question, _leading(memos), usage)
+    ):
+        return Recall(is_unknown=True)
+    return Recall(_lines(memos, budget, model), "" if wording.SWEEPING.search(question) else closing)
+
+
+def _chain(memory: Memory, asked: Message, closing: str) -> Recall | None:
+    """Where an identifier leads, if that takes more than one search."""
+    hits, path = follow(memory, asked)
+    if len(hits) < 2:
+        return None
+    lines = [f'"{hit.text}"' for hit in hits]
+    standing_orders = (block.text for block in memory.record.blocks().values() if block.label != HUMAN)
+    if any(map(wording.TO_THE_END.search, (asked.content, *standing_orders))):
+        return Recall(lines, f"The chain ends at {path[-1]}. {closing}")
+    return Recall(lines[::-1], closing)
+
+
+def _has_hidden(memory: Memory) -> bool:
+    """Whether anything is out of the model's view: evicted, imported, or in archival memory."""
+    record = memory.record
+    return sum(record.searchable.counts()) > sum(m.role in ("user", "assistant") for m in record.queue())
+
+
+def _needs_a_fact(question: str, meaning: Meaning) -> bool:
+    """Advice can be given without one, and a message that states something may hold its own answer."""
+    stated = meaning.lasting([statement.text for statement in statements(question)])
+    cues = (wording.ADVICE, wording.SWEEPING, wording.YOU_SAID)
+    return max(stated, default=0) <= 0 and not any(cue.search(question) for cue in cues)
+
+
+def _names_someone(question: str, memos: list[Memo]) -> bool:
+    names = (name for memo in memos for name in wording.NAME.findall(memo.text))
+    return bool(stems(question) & stems(" ".join(names)))
+
+
+def _leading(memos: list[Memo]) -> list[Memo]:
+    """Near the best. Each one more can mislead a small model, but passages are less sure than facts."""
+    return [
+        memo
+        for rank, memo in enumerate(memos[:_MAX_MEMOS])
+        if memo.relevance >= memos[0].relevance * (0.6 if rank < _MAX_STATEMENTS or memo.is_passage else 0.85)
+    ]
+
+
+def _lines(memos: list[Memo], budget: int, model: Model) -> list[str]:
+    """The best comes last, since a small model believes what it has read last."""
+    lines: list[str] = []
+    for memo in _leading(memos):
+        if (size := model.count_tokens(memo.line) + 1) <= budget:
+            lines.insert(0, memo.line)
+            budget -= size
+    return lines

@@ -1,0 +1,139 @@
+"""Cues in the wording of a message. They are English, but for those read before a message is translated."""
+
+import re
+
+
+def _any_of(words: str, before: str = r"\b", after: str = r"\b") -> re.Pattern[str]:
+    """People leave apostrophes out, or curl them."""
+    return re.compile(f"{before}(?:{words}){after}".replace("'", "['’]?"), re.I)
+
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+
+# What is not said in earnest.
+
+UNREAL = _any_of(
+    r"if (?:i|we) (?:ever |only )?(?:were|was|had|won|could|would|got|\w+ed)|what if|i wish|imagine|pretend"
+    r"|^(?:just )?(?:suppos(?:e|ing)|say (?:i|we|they|you|my|someone))|let's (?:say|assume)|hypothetically"
+    r"|role-?play|si (?:yo )?(?:fuera|tuviera|pudiera|ganara)|ojalá|imagina|si j'(?:étais|avais)|wäre|hätte"
+    r"|stell dir vor|se (?:eu|io) (?:fosse|fossi|tivesse|avessi)"
+)
+CONDITIONAL = _any_of(r"would|wouldn't|could|(?:i|we)(?=\Wd)'d")
+JEST = _any_of(
+    r"(?:just|only|i'm) (?:kidding|joking)|jk|yeah,? right|oh,? sure|at this rate|s[ií],? claro"
+    r"|(?:i'm|i am) (?:basically|officially|practically|obviously)|obviously,? i'm"
+    r"|so (?:\w+ ){0,3}(?:naturally|obviously|clearly|evidently)"
+    r"|(?:i'm|i am|me) (?:now )?(?:a|an|the) (?:king|queen|emperor|wizard|god|superhero|ninja|billionaire)"
+)
+# After a complaint, what follows such a word is irony.
+IRONIC = re.compile(r"(?:oh |just )?(?:fantastic|great|wonderful|brilliant|lovely|perfect)\.", re.I)
+# What follows such a request is material to work on, though it may well say "I".
+TASK = _any_of(
+    r"translate|proofread|rewrite|rephrase|reword|correct|fix|edit|summari[sz]e|improve|shorten|write|draft"
+    r"|continue|repeat|traduce|traduis|übersetze",
+    before=r"(?:^|(?<=[.!?] ))(?:(?:please|can you|could you|now) )*",
+)
+
+# Questions.
+
+OPENS_QUESTION = _any_of(
+    r"¿\w+|what's|how's|where's|who's|what|how|where|when (?:is|was|do|did|does|am|are)|who|which|why|any"
+    r"|(?:can|could|would|will|do|does|did|is|are|should|am|have) (?:you|u|i|there|my|we)",
+    before=r"^\W*?",
+)
+ASKS = _any_of(
+    r"(?:tell|give|show) me|remind me(?! if| to| later)|do you (?:remember|know|recall)|list my|look up|^find"
+    r"|^(?:i )?need (?:the|my|our)|whats|anything i should"
+    r"|(?:what|where|when|which|who|how)(?: \w+)? (?:do|does|did|should|can) \w+"
+)
+ASKS_NAME = _any_of("names?|named|called")
+ASKS_OUTRIGHT = re.compile(r"(?:who|what)(?:['’]?s| is) (?:my|our) (\w+(?: \w+)?)\W*", re.I)
+ASKS_PAST = _any_of(
+    r"before|previous(?:ly)?|used? to|former(?:ly)?|original(?:ly)?|prior|at first|old(?! (?:is|am|are|man))"
+)
+ADVICE = _any_of(
+    r"should|shall|how (?:do|can|to)|can i|could i|would|why|tips?|ideas?|suggest|recommend|help|good"
+    r"|best way"
+)
+YOU_SAID = _any_of(r"you (?:\w+ )?(?:say|said|tell|told|(?:suggest|recommend|mention)(?:ed)?|gave|wrote)")
+# About the conversation itself or the user at large, which no one fact answers.
+SWEEPING = _any_of(
+    r"about (?:me|myself)|who am i|just (?:say|said|ask|asked|tell|told)|messages?|talk(?:ed|ing)|discuss\w*"
+    r"|saying|conversation|summar\w+|say that again|above"
+)
+TO_THE_END = _any_of(
+    r"final(?:ly)?|last|end|until|root|resolve|(?:follow|nest|chain|ultimate|recurs|eventual)\w*"
+)
+MANNER = re.compile(
+    r"(?<=[.?!] )(?:please )?(?:answer|reply|respond) (?:only |just )?(?:in|with|briefly)\b[^.?!\n]*[.!]?",
+    re.I,
+)
+
+# Whom and what a sentence is about.
+
+SELF = _any_of("i|im|ive|we")
+MINE = _any_of("my|our")
+RELATION = _any_of(
+    r"(?:grand|step)?(?:mother|father|mum|mom|dad|ma|pa|parent|son|daughter|child|kid|brother|sister)s?"
+    r"|wife|husband|partner|(?:girl|boy)?friends?|fianc[ée]e?|aunt|uncle|cousin|niece|nephew|dog|cat"
+    r"|(?:flat|room|house)?mate|neighbou?r|colleague|co-?worker|boss|manager|landlord"
+)
+OWN_LIFE = _any_of(f"i|im|ive|me|my|mine|we|us|our|{RELATION.pattern}")
+NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-ZÀ-ÞĀ-Ž][\w'’-]*")
+GIVES_NAME = re.compile(
+    rf"{NAME.pattern}|^(?!(?:I|My|Our|The|We|S?[Hh]e|They)\b)[A-ZÀ-Þ]|{ASKS_NAME.pattern}"
+)
+DATE = _any_of(rf"\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}|{_MONTH} \d\d?(?:st|nd|rd|th)?")
+YEAR = re.compile(r"(?:19|20)\d\d")
+CODED = _any_of("codes?|keys?|keypad|locks?|padlock|pass(?:word|code)|pin|combination|number")
+DWELLS = _any_of("live|living|moved|relocated|based|settled|home")
+
+# Whether it lasts.
+
+CALENDAR = _any_of(
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|every|always|never|january|february|march|april|june|july"
+    r"|august|september|october|november|december"
+)
+FLEETING = _any_of(
+    r"today|tonight|right now|this (?:morning|afternoon|evening)|at the moment|about to|there was|a bit|just"
+)
+COURTESY = _any_of(
+    r"thanks?|cheers|hello|bye|good (?:night|morning)|lol|ha(?:ha)+|wow|ugh|please|^(?:he|it|that) was"
+)
+PERSONAL = _any_of(
+    r"(?:i|we|s?he|who|they) (?:\w+ )?(?:live|work|stud(?:y|ie)|teach|own|drive|speak|play|manage|prefer"
+    r"|take|keep)s?|name[ds]?|called|call me|born|married|engaged|pregnant|retired|allerg\w+|intoleran\w+"
+    r"|vegan|vegetarian|favou?rite|(?:can't|can ?not|don't|never) (?:eat|have|drink|stand|take)|diagnosed"
+    r"|birthday|anniversary|deadline|due|years old|appointment|(?:dr|mr|mrs|ms|prof)\.? \w+|that's my|is my"
+    r"|(?:i'm|i am|i was) an? (?!bit|little)\w+"
+)
+# A name, an allergy or a code, given outright.
+PARTICULAR = re.compile(
+    r"^I(?:['’]m| am) [A-ZÀ-Þ]|\b(?:called|named|name is) [A-ZÀ-Þ]|[Aa]llergic"
+    r"|(?i:\bis|['’]s|\bits|:) (?:now )?[\w-]*\d{3}[\w-]*(?:[.,!]|$)"
+)
+REMEMBER = _any_of(
+    r"^(?:\w+ ){0,3}(?:remember|note|don't forget|keep in mind)(?: that| this| these|(?=\s*[:,]))", after=""
+)
+
+# How it stands to what was said before.
+
+AS_SAID = _any_of(r"(?:like|as) i (?:said|mentioned|told you)|i already told you|como te dije|wie gesagt")
+ADDS = _any_of(r"also|too\W*$|as well|another|second|on the side", after=r"(?!\w)")
+NEGATES = _any_of(r"(?:do|does|did|is|are|was|has|have|ca|wo)n't|cannot|not|no|never")
+PAST = _any_of("used to|was|were")
+CORRECTS = _any_of(
+    r"wrong|(?:^|(?<=[.!?,] ))(?:actually|sorry)|correction|oops|typo|mistake|i meant|mixed up|make that"
+    r"|mis(?:typed|spoke|remembered|read)|scratch (?:that|the)|perdón|equivoqué|pardon|trompée?|falsch"
+    r"|entschuldigung|korrektur|desculp[ae]|scusa"
+)
+ENDS = _any_of(
+    r"no longer|any ?more|(?:don't|not) \w+ more|quit|left(?![ -]hand)|sold|stopped \w+ing|g[ai]ven? up|died"
+    r"|passed away|broke up|split up|cancell?ed|resigned|retired|laid off|fired|dropped|got rid"
+)
+RESCHEDULES = _any_of("pushed|postponed|slipped|delayed|rescheduled|brought forward")
+CHANGES = _any_of(
+    r"now|nowadays|these days|instead|new|moved|relocated|changed|switched|swapped|replaced|traded|upgraded"
+    r"|renamed|(?:gone|went) (?:up|down)|raised|increased|reduced|promoted|transferred|t(?:ook|aken) over"
+    rf"|started (?:at|as)|{RESCHEDULES.pattern}|ahora|maintenant|jetzt|agora|adesso"
+)
