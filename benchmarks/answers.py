@@ -1,6 +1,6 @@
 """Answer F1 on LoCoMo: the agent, beside the same model with only a recursive summary.
 
-    python benchmarks/answers.py LOCOMO WORK [--questions 150] [--conversations 2] [--model NAME]
+    python benchmarks/answers.py LOCOMO WORK [--questions 150] [--conversations 1] [--model NAME]
 
 The questions are a seeded sample of categories 1 to 4, from the first conversations of the file. Each is put
 to a fresh copy of the agent. Summaries and answers are kept in the folder WORK, so a run can be resumed.
@@ -19,10 +19,13 @@ from statistics import mean
 import locomo
 
 from localmem import Agent, Model
+from localmem.grammar.tree import Chars, Literal, repeat, sequence
+from localmem.inference.forms import Form
+from localmem.inference.messages import Turn
 
 MANNER = "Answer in a few words."
 PART_TOKENS = 2000
-SUMMARY_TOKENS = 350
+SUMMARY_TOKENS = 300
 
 
 def f1(answer, truth):
@@ -35,17 +38,21 @@ def f1(answer, truth):
 
 def summarise(model, conversation):
     summary, part, day = "(nothing yet)", "", None
+    # Left free, a small model carries the dialogue on. So it gets a start, and no second line.
+    names = " and ".join(dict.fromkeys(message["name"] for message in conversation.messages))
+    form = Form(sequence(Literal(names), repeat(Chars(((0x20, 0x2026),)), 1, None)))
     for message in conversation.messages:
         if day != (day := message["time"][:10]) or not part:
             part += f"[{day}]\n"
         part += f"{message['name']}: {message['content']}\n"
         if model.count_tokens(part) >= PART_TOKENS or message is conversation.messages[-1]:
             request = (
-                f"Summary of a conversation so far:\n{summary}\n\nIt continues:\n{part}\n"
-                "Rewrite the summary so that it covers both, in at most 250 words. "
-                "Keep names, facts and dates."
+                f'Summary so far:\n"""{summary}"""\n\nNew messages:\n"""{part}"""\n\nUpdate the summary with '
+                "the new messages, as one paragraph of at most 200 words. Keep earlier facts, and add who did "
+                "what and when."
             )
-            summary, part = model.call(request, max_tokens=SUMMARY_TOKENS).text, ""
+            summary, part = model.answer(model.encode([Turn("user", request)]), form, SUMMARY_TOKENS).text, ""
+            print(summary, flush=True)
     return summary
 
 
@@ -74,7 +81,7 @@ def main():
     parser.add_argument("locomo", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--questions", type=int, default=150)
-    parser.add_argument("--conversations", type=int, default=2)
+    parser.add_argument("--conversations", type=int, default=1)
     parser.add_argument("--model")
     parser.add_argument("--only", choices=["agent", "summary"])
     options = parser.parse_args()

@@ -3,7 +3,8 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 
 import click
@@ -33,26 +34,36 @@ def converse(agent: Agent) -> None:
     agent.memory.warm_up()
     session = _session(agent)
     upkeep: Iterator[Event] = iter(())
+    while True:
+        try:
+            # Memory is brought up to date while the user reads and types.
+            with patch_stdout(raw=True), _in_background(upkeep):
+                upkeep = iter(())
+                line = session.prompt(">>> ").strip()
+            upkeep = _handle(agent, line)
+        except EOFError:
+            return
+        except KeyboardInterrupt:
+            click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
+        except (LocalmemError, OSError) as error:
+            _report(error)
+
+
+@contextmanager
+def _in_background(events: Iterator[Event]) -> Iterator[None]:
+    """The agent is not for two threads, so leaving waits for the events' end, even through a Ctrl-C."""
     with ThreadPoolExecutor(1) as background:
-        while True:
-            try:
-                # Memory is brought up to date while the user reads and types.
-                with patch_stdout(raw=True):
-                    working, upkeep = background.submit(_keep_up, upkeep), iter(())
-                    line = session.prompt(">>> ").strip()
-                working.result()
-                upkeep = _handle(agent, line)
-            except EOFError:
-                return
-            except KeyboardInterrupt:
-                click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
-            except (LocalmemError, OSError) as error:
-                _report(error)
-
-
-def _keep_up(events: Iterator[Event]) -> None:
+        working = background.submit(show_upkeep, events)
+        try:
+            yield
+        finally:
+            while not working.done():
+                with suppress(KeyboardInterrupt):
+                    if wait([working], timeout=0.5).not_done:
+                        click.secho("[finishing with memory]", dim=True, file=sys.stderr)
+                    wait([working])
     try:
-        show_upkeep(events)
+        working.result()
     except (LocalmemError, OSError) as error:
         _report(error)
 

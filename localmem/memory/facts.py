@@ -96,6 +96,10 @@ class Facts:
         )
         return sorted(found, key=lambda fact: (fact.time, fact.id))
 
+    def ended(self, limit: int) -> list[Fact]:
+        """The newest facts that are former or withdrawn."""
+        return self._select("WHERE state != 'current' ORDER BY id DESC LIMIT ?", limit)
+
     def from_messages(self, ids: Iterable[int]) -> list[Fact]:
         """The facts that came from these messages, in any state."""
         return self._select(

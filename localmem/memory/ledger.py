@@ -34,7 +34,10 @@ class Move(NamedTuple):
 
 def fact_key(text: str) -> bytes:
     """The same for texts that differ only in case, spacing and final punctuation."""
-    plain = " ".join(unicodedata.normalize("NFC", storable(text).casefold()).split())
+    plain = " ".join(unicodedata.normalize("NFC", storable(text)).split())
+    plain = " ".join(
+        w if any(map(str.isdigit, w)) else w.casefold() for w in plain.split()
+    )  # as in a password
     return hashlib.blake2b((plain.rstrip(_FINAL_PUNCTUATION) or plain).encode(), digest_size=16).digest()
 
 

@@ -94,7 +94,7 @@ class Memory:
         """How near each of `texts` is to `query` in meaning, on the scale of `Hit.cosine`."""
         if not texts:
             return []
-        embedder = self._load_embedder()
+        embedder = self.load_embedder()
         vectors = embedder.embed_passages([storable(text) for text in texts])
         return [float(cosine) for cosine in vectors @ embedder.embed_query(_query(query))]
 
@@ -117,7 +117,7 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _load_embedder(self) -> "Embedder":
+    def load_embedder(self) -> "Embedder":
         if self._warm_up:
             self._warm_up.stop()  # two threads that import the same packages can deadlock
         from localmem.memory.embedder import load_embedder
@@ -126,7 +126,7 @@ class Memory:
 
     def _load_index(self) -> "Index":
         if self._index is None:
-            embedder = self._load_embedder()
+            embedder = self.load_embedder()
             from localmem.memory.index import Index
 
             self._index = Index(self.folder, self.record, embedder)

@@ -93,9 +93,44 @@ def test_a_changed_fact_supersedes_only_its_own(agent, second, lines):
     assert tell(agent, "I live in Leeds", "My shed code is 1290", second) == lines
 
 
-def test_a_second_allergy_does_not_replace_the_first(agent):
-    said = ["I'm allergic to nuts", "I'm now also allergic to eggs"]
-    assert tell(agent, *said) == said
+def test_what_is_no_change_supersedes_nothing(agent):
+    held = ["I work as a nurse", "I'm allergic to nuts", "My name is Priya", "I live in Leeds"]
+    remarks = ["I left work early today", "I'm working from home now", "I'm now allergic to eggs"]
+    remarks += ["My name is hard to spell", "I used to live in New York", "I moved to Hull in 2005"]
+    assert tell(agent, *held, *remarks)[:4] == held
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ("I live in Austria", "I live in Australia"),
+        ("My password is Tiger99x", "My password is tiger99X"),
+        ("I'm allergic to peanuts", "I'm not allergic to peanuts"),
+        ("I take 10 mg of lisinopril", "I take 20 mg of lisinopril"),
+    ],
+)
+def test_a_contradiction_supersedes(agent, said):
+    assert tell(agent, *said) == [said[1]]
+
+
+def test_a_message_can_correct_itself(agent):
+    assert tell(agent, "My gate code is 4417. Sorry, my gate code is 4471.") == ["My gate code is 4471."]
+
+
+def test_a_fact_that_the_user_removed_is_not_recalled_from_a_repeat(agent):
+    tell(agent, "My gate code is 4417.", "My gate code is 4417.")
+    agent.memory.record.define_block("human", "")
+    assert recalled(agent, "What is my gate code?") == ""
+
+
+def test_general_questions_are_left_to_the_model(agent):
+    asked = [
+        "When did World War I end?",
+        "When do I use a semicolon?",
+        "Is my code correct?",
+        "Tell me your name",
+    ]
+    assert {agent.send(question).text for question in asked} == {"Fine."}
 
 
 def test_the_new_fact_is_recalled_unless_the_old_is_asked_for_and_an_undo_restores_it(agent):

@@ -17,6 +17,13 @@ from localmem.agent.language.words import is_foreign
             ["I've a sister, Lena.", "I've a sister, Lena. She flies jets."],
         ),
         ("Tom said it's over and I'm fired.", ["Tom said it's over and I'm fired."]),
+        ("My name is J. K. Patel.", ["My name is J. K. Patel."]),
+        ("I have a son, who is called Tom", ["I have a son, who is called Tom"]),
+        ("My sister told me: I'm pregnant!", ["My sister told me: I'm pregnant!"]),
+        ("I'll move and I'll retire if it sells.", ["I'll move and I'll retire if it sells."]),
+        ("Correct, my name is Priya.", ["Correct", "my name is Priya."]),
+        ("Here is an email from Greg:\nI live in Bristol.", []),
+        ("Forget that I live in Leeds.", []),
         ("Do I like figs?", []),
         ("I wish I lived in Tokyo.", []),
         ("Imagine I were a cat. I'd sleep all day.", []),
@@ -61,5 +68,8 @@ def test_kin_are_told_apart():
 def test_other_languages_are_noticed():
     assert all(map(is_foreign, ["Vivo en Lima", "Wie heißt mein Sohn?", "我住在成都", "Меня зовут Ольга"]))
     assert not any(
-        map(is_foreign, ["I live in Los Angeles", "Zoë moved to Kraków", "rent is 850", "I love café food"])
+        map(
+            is_foreign,
+            ["I live in Los Angeles", "Zoë moved to Kraków", "Ben hates olives", "I love café food"],
+        )
     )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from localmem.agent.events import Called
 from localmem.agent.guided.meaning import Meaning, meaning_for
 from localmem.agent.guided.recall import Recall, recall
-from localmem.agent.guided.review import pending, review
+from localmem.agent.guided.review import mark_reviewed, pending, review
 from localmem.agent.steps import Steps
 from localmem.agent.window import RECALL, Window
+from localmem.errors import LocalmemError
 from localmem.inference.model import Model
 from localmem.memory.entries import Message
 from localmem.memory.store import Memory
@@ -30,11 +31,17 @@ class Guide:
     def review(self, through: int) -> Iterator[Called]:
         for message in pending(self._memory, through):
             blocks = self._memory.record.blocks()
-            calls = review(self._model, self._memory, self._meaning(), message, self._steps.usage)
+            try:
+                calls = review(self._model, self._memory, self._meaning(), message, self._steps.usage)
+            except (LocalmemError, OSError):
+                raise  # which the user can mend, so the review stays pending
+            except Exception:
+                mark_reviewed(self._memory, message)  # or a fault of ours would stop every later turn
+                raise
             if message.id > self._memory.record.evicted_through:
                 self._window.keep_top(blocks)
             self._steps.calls += calls
             yield from calls
 
     def _meaning(self) -> Meaning:
-        return meaning_for(self._memory._load_embedder())
+        return meaning_for(self._memory.load_embedder())

@@ -8,7 +8,7 @@ from localmem.agent.dates import resolve_dates
 from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.review import MAX_COMPARED, MAX_MESSAGE
 from localmem.agent.language import wording
-from localmem.agent.language.statements import statements
+from localmem.agent.language.statements import has_material, statements
 from localmem.agent.language.words import stems
 from localmem.memory.entries import Hit
 from localmem.memory.facts import Fact
@@ -111,29 +111,37 @@ def _passages(record: Record, meaning: Meaning, question: str, hits: list[Hit]) 
 
 
 def _still_true(record: Record, hit: Hit, question: str) -> Iterator[Memo]:
-    """Of the chat, only the user's statements that did not become facts: those may have been superseded."""
     if hit.source == "note":
         fact = record.facts.get(hit.source_id)
         if not fact.topic and (not hit.is_former or wording.ASKS_PAST.search(question)):
             yield Memo(hit.text, hit.time, is_former=hit.is_former, is_passage=True)
         return
-    is_in_view = hit.source_id > record.evicted_through and record.is_chat(hit.source_id)
+    is_chat = record.is_chat(hit.source_id)
+    is_in_view = is_chat and hit.source_id > record.evicted_through
     if hit.role == "assistant":
         if wording.YOU_SAID.search(question):
             yield Memo(hit.text, hit.time, speaker="you", is_in_view=is_in_view, is_passage=True)
-    elif not record.is_chat(hit.source_id):
+    elif not is_chat:
         speaker = None if hit.speaker == "user" else hit.speaker
         yield Memo(resolve_dates(hit.text, hit.time), hit.time, speaker=speaker, is_passage=True)
-    elif len(message := record.message(hit.source_id).content) > MAX_MESSAGE or wording.TASK.match(message):
-        yield Memo(hit.text, hit.time, is_in_view=is_in_view, is_passage=True)  # something pasted
     else:
-        kept = [stems(fact.text) for fact in record.facts.from_messages([hit.source_id])]
-        for statement in statements(message):
-            words = stems(statement.text)
-            is_kept = any(len(words & fact) * 2 >= len(words) for fact in kept)
-            if words and not is_kept and statement.text[:30] in hit.text:
-                text = resolve_dates(statement.lead_in + statement.text, hit.time)
-                yield Memo(text, hit.time, is_in_view=is_in_view)
+        yield from (replace(memo, is_in_view=is_in_view) for memo in _not_kept(record, hit))
+
+
+def _not_kept(record: Record, hit: Hit) -> Iterator[Memo]:
+    """What a message says besides its facts. Those, or their repeats, may have been superseded since."""
+    message = record.message(hit.source_id).content
+    own = [stems(fact.text) for fact in record.facts.from_messages([hit.source_id])]
+    if not own and (len(message) > MAX_MESSAGE or has_material(message)):
+        yield Memo(hit.text, hit.time, is_passage=True)
+        return
+    ended = [stems(fact.text) for fact in record.facts.ended(MAX_COMPARED)]
+    for statement in statements(message):
+        words = stems(statement.text)
+        is_kept = any(len(words & fact) * 2 >= len(words) for fact in own)
+        is_ended = any(len(words & fact) * 4 >= len(words) * 3 for fact in ended)
+        if words and not (is_kept or is_ended) and statement.text[:30] in hit.text:
+            yield Memo(resolve_dates(statement.lead_in + statement.text, hit.time), hit.time)
 
 
 def _relevance(meaning: Meaning, question: str, texts: list[str]) -> list[float]:

@@ -1,5 +1,6 @@
 """Before the reply: what bears on a message is set beside it, and nothing if nothing does."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -19,10 +20,11 @@ from localmem.memory.entries import Message
 from localmem.memory.store import Memory
 
 MAX_TOKENS = 600
-MAX_QUESTION = 400  # characters. A longer message carries its own material
+MAX_QUESTION = 400  # characters. Of a longer message, the last sentences are taken
 _MAX_STATEMENTS = 3
 _MAX_MEMOS = 10
 _BEARS_ON = 0.4  # the least relevance, unless the question is plainly one for memory
+_SURELY_PERSONAL = 0.1
 _PERSONAL = -0.15
 _MAYBE_PERSONAL = -0.5
 _BRIEFLY = "Answer from that, in one sentence."
@@ -47,10 +49,11 @@ def recall(
     """`meaning` is called only if needed, since the embedder takes seconds to load."""
     budget = min(tokens, MAX_TOKENS)
     # A small model follows the instruction that it read last, so the user's is repeated there.
-    manner = wording.MANNER.search(asked.content[:MAX_QUESTION])
-    closing = f"Answer from that. {manner[0]}" if manner else _BRIEFLY
-    text = wording.MANNER.sub("", asked.content[:MAX_QUESTION]).strip()
-    is_asking = len(asked.content) <= MAX_QUESTION and is_question(text)
+    text, is_whole = _ending(asked.content), len(asked.content) <= MAX_QUESTION
+    manner = wording.MANNER.search(text)
+    closing = f"Answer from that. {manner[0]}" if manner else _BRIEFLY * is_whole
+    text = wording.MANNER.sub("", text).strip()
+    is_asking = is_question(text)
     if not (is_asking or _has_hidden(memory)) or not text:
         return Recall()
     if (chain := _chain(memory, asked, closing)) and model.count_tokens(chain.note) <= budget:
@@ -76,8 +79,15 @@ def recall(
         and _needs_a_fact(question, meaning())
         and not answers(model, question, _leading(memos), usage)
     ):
-        return Recall(is_unknown=True)
+        return Recall(is_unknown=is_whole and personal >= _SURELY_PERSONAL)
     return Recall(_lines(memos, budget, model), "" if wording.SWEEPING.search(question) else closing)
+
+
+def _ending(message: str) -> str:
+    if len(message) <= MAX_QUESTION:
+        return message
+    sentences = re.split(r"(?<=[.!?])\s|\n", message[-MAX_QUESTION:].strip())[-3:]
+    return " ".join([s for s in sentences if s.endswith("?")] or sentences)
 
 
 def _chain(memory: Memory, asked: Message, closing: str) -> Recall | None:
@@ -101,7 +111,7 @@ def _has_hidden(memory: Memory) -> bool:
 def _needs_a_fact(question: str, meaning: Meaning) -> bool:
     """Advice can be given without one, and a message that states something may hold its own answer."""
     stated = meaning.lasting([statement.text for statement in statements(question)])
-    cues = (wording.ADVICE, wording.SWEEPING, wording.YOU_SAID)
+    cues = (wording.ADVICE, wording.SWEEPING, wording.SUPPOSES, wording.YOU_SAID)
     return max(stated, default=0) <= 0 and not any(cue.search(question) for cue in cues)
 
 
@@ -120,10 +130,10 @@ def _leading(memos: list[Memo]) -> list[Memo]:
 
 
 def _lines(memos: list[Memo], budget: int, model: Model) -> list[str]:
-    """The best comes last, since a small model believes what it has read last."""
-    lines: list[str] = []
+    """A small model believes what it has read last: so the best passage is last, and then the newest fact."""
+    shown: list[Memo] = []
     for memo in _leading(memos):
         if (size := model.count_tokens(memo.line) + 1) <= budget:
-            lines.insert(0, memo.line)
+            shown.insert(0, memo)
             budget -= size
-    return lines
+    return [memo.line for memo in sorted(shown, key=lambda m: 0 if m.is_passage else m.time.timestamp())]

@@ -58,7 +58,7 @@ def review(model: Model, memory: Memory, meaning: Meaning, message: Message, usa
     ]
     for claim, is_lasting in _candidates(claims, message.content, known, meaning):
         claim, text = replace(claim, topic=topic_of(model, claim.english, usage)), claim.text
-        old = succession.outdated(claim, known, meaning)
+        old = succession.outdated(claim, known, meaning) + _taken_back(claim, findings, message, meaning)
         if (is_lasting or old) and not succession.restates(claim, known, meaning):
             if len(old) == 1 and (merged := succession.corrected(claim, old[0])):
                 text = text if unfounded(merged, message.content) else merged
@@ -67,6 +67,29 @@ def review(model: Model, memory: Memory, meaning: Meaning, message: Message, usa
         calls = [_store(memory, finding, message.id) for finding in _settled(findings)]
         mark_reviewed(memory, message)
     return calls
+
+
+def _taken_back(claim: Claim, findings: list[Finding], message: Message, meaning: Meaning) -> list[Fact]:
+    """What an earlier sentence of the same message said, and `claim` changes. Such a fact has no id yet."""
+    earlier = [
+        Fact(
+            0,
+            f.text,
+            message.time,
+            message.id,
+            f.claim.topic,
+            None,
+            "current",
+            (),
+            None,
+            None,
+            f.claim.english,
+        )
+        for f in findings
+        if f.claim.topic == claim.topic and f.claim.statement.sentence != claim.statement.sentence
+    ]
+    is_firm = claim.is_firm_change or wording.ONE_VALUE.match(claim.english)
+    return succession.outdated(claim, earlier, meaning) if is_firm else []
 
 
 def _candidates(
@@ -88,7 +111,7 @@ def _candidates(
         if (
             score >= floor
             and (score >= least or may_change)
-            and not succession.repeats(claim.english, known, meaning)
+            and not succession.repeats(claim, known, meaning)
         ):
             # "I have a dog. She's a whippet." is one fact.
             chosen = [earlier for earlier in chosen if earlier[0].text not in claim.text]
@@ -128,8 +151,14 @@ def _store(memory: Memory, finding: Finding, source: int) -> Called:
     record.facts.set_topic(fact.id, finding.claim.topic)
     if finding.claim.english != finding.claim.text:
         record.facts.set_gloss(fact.id, finding.claim.english)
-    for old in finding.outdates:
-        if old.id != fact.id and not (old.label and record.block(old.label).read_only):
+    for outdated in finding.outdates:
+        old = record.facts.find(outdated.text) if not outdated.id else record.facts.get(outdated.id)
+        if (
+            old
+            and old.state == "current"
+            and old.id != fact.id
+            and not (old.label and record.block(old.label).read_only)
+        ):
             record.facts.supersede(old.id, fact.id, source=source)
             result += f" It replaces: {old.text}"
     return Called(name, arguments, result)

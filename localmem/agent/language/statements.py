@@ -7,25 +7,34 @@ from dataclasses import dataclass
 from localmem.agent.language import wording
 
 MAX_CHARACTERS = 300
+_MAX_SENTENCE = 1000
 _NEAR = 120
 
-_TITLES = "".join(rf"(?<!\b{title})" for title in ("dr", "mr", "ms", "mrs", "st", "prof", "e\\.g", "vs"))
+_TITLES = "".join(
+    rf"(?<!\b{title})" for title in ("(?-i:[A-HJ-Z])", "dr", "mr", "ms", "mrs", "st", "prof", "e\\.g", "vs")
+)
 _SENTENCE = re.compile(rf"\S.*?(?:{_TITLES}[.!?…]+[\"'”’)]*(?=\s|$)|[。！？]|$)", re.M | re.I)
 _SELF = r"(?:i|im|ive|my|we|our)\b"
 _JOINT = re.compile(
-    rf"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)?(?={_SELF})|\s+(?:and|but|so)\s+(?={_SELF})", re.I
+    rf"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)*(?={_SELF})|(?<!\s)\s+(?:and|but|so)\s+(?={_SELF})", re.I
 )
 # A clause that depends on one of these would say something else without it.
-_GOVERNS = re.compile(r"\b(?:if|when|whenever|unless|until|said|says|wrote|thinks?|thought|claims?)\b", re.I)
-_PAUSE = re.compile(r"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)?|\s+so\s+|\s+(?=¿)", re.I)
-_QUOTED = re.compile(r'```.*?(?:```|\Z)|^>[^\n]*|["“][^"“”]{40,}["”]', re.S | re.M)
+_GOVERNS = re.compile(
+    r"\b(?:when|whenever|until|said|says|told|texted|asked|wrote|thinks?|thought|claims?|dreamt|dreamed|assume"
+    r"|maybe|perhaps|might|hope)\b",
+    re.I,
+)
+_CONDITION = re.compile(r"\b(?:if|unless)\b", re.I)
+_PAUSE = re.compile(r"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)?|\sso\s+|\s(?=¿)", re.I)
+_QUOTED = re.compile(r'```.*?(?:```|\Z)|^>[^\n]*|(?<!\d)["“][^"“”]{40,}["”]', re.S | re.M)
 # What leads up to a statement, or trails it, and says nothing.
 _LEAD = re.compile(
     r"(?:[-*•]\s+|(?:oh|ah|well|so|and|but|also|anyway|hi|hey|hello|ok|okay|btw|by the way|fyi|sorry|oops"
     r"|(?:big|good) news|guess what|for reference|(?:like|as) i said)(?: there)?(?:[\s,:!.]+|$))+",
     re.I,
 )
-_TAIL = re.compile(r"[\s,]+(?:by the way|btw|fyi|lol|haha|remind me\b.{0,30})\W*$", re.I)
+_TAIL = re.compile(r"(?<![\s,])[\s,]+(?:by the way|btw|fyi|lol|haha|remind me\b.{0,30})\W*$", re.I)
+_POINTS_ON = re.compile(r":|\b(?:this|these|following|below)\b")
 _BARE_VALUE = re.compile(r"(?=.*\d)\S+(?: \S+)?")
 # In a longer clause, "it" is seldom a thing that was just named.
 _REFERS_BACK = re.compile(
@@ -82,6 +91,12 @@ def _lead_in(before: str, previous: int | None, text: str) -> str:
     return f"{names.pop()}: " if pronoun["person"] and len(names) == 1 else ""
 
 
+def has_material(message: str) -> bool:
+    """Whether the message brings a text to work on."""
+    first_line = message.partition("\n")[0][-100:]
+    return bool(wording.TASK.match(message) or wording.PRESENTS_TEXT.search(first_line) or "```" in message)
+
+
 def is_question(message: str) -> bool:
     """Whether the message asks for something to be told, with or without a question mark."""
     parts = re.split(r"[.!,:;\n]\s*", message)
@@ -98,11 +113,13 @@ def _own_sentences(message: str) -> Iterator[tuple[int, int]]:
     texts = [sentence.group() for sentence in sentences]
     for index, (text, following) in enumerate(zip(texts, [*texts[1:], ""], strict=False)):
         is_task = wording.TASK.match(text)
-        if is_task and re.search(r":|\b(?:this|these|following|below)\b", text):
+        if wording.PRESENTS_TEXT.search(text[-100:]) or (is_task and _POINTS_ON.search(text)):
             return
         is_ironic = index > 1 and wording.IRONIC.fullmatch(texts[index - 1])
         is_taken_back = len(following) < 20 and wording.JEST.search(following)  # "I won. Just kidding."
-        if not (is_task or is_ironic or is_taken_back or wording.JEST.search(text)):
+        if not (
+            is_task or is_ironic or is_taken_back or wording.JEST.search(text) or len(text) > _MAX_SENTENCE
+        ):
             yield sentences[index].span()
 
 
@@ -112,7 +129,8 @@ def _before_question(message: str, start: int, end: int) -> int:
     if ending.endswith((".", "!", "。")) and not ending.endswith("?!"):
         return end
     for stop, rest in [(start, start), *(pause.span() for pause in _PAUSE.finditer(message, start, end))]:
-        if wording.OPENS_QUESTION.match(message[rest:end]):
+        is_relative = stop > start and "?" not in ending and re.match("wh(?:o|ich|ere) ", message[rest:end])
+        if wording.OPENS_QUESTION.match(message[rest:end]) and not is_relative:
             return stop
     return start if ending.endswith(("?", "？", "?!")) else end
 
@@ -120,7 +138,11 @@ def _before_question(message: str, start: int, end: int) -> int:
 def _clauses(message: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """A clause stands alone if it has its own first-person subject, so that it can be superseded alone."""
     governor = _GOVERNS.search(message, start, end)
-    for joint in (*_JOINT.finditer(message, start, governor.start() if governor else end), None):
+    free_until = governor.start() if governor else end
+    if condition := _CONDITION.search(message, start, end):
+        # It reaches back to the last comma.
+        free_until = min(free_until, max(start, message.rfind(",", start, condition.start() - 2)))
+    for joint in (*_JOINT.finditer(message, start, free_until), None):
         stop = joint.start() if joint else end
         lead, tail = _LEAD.match(message, start, stop), _TAIL.search(message, start, stop)
         first = lead.end() if lead else start

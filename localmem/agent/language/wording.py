@@ -21,7 +21,7 @@ UNREAL = _any_of(
 CONDITIONAL = _any_of(r"would|wouldn't|could|(?:i|we)(?=\Wd)'d")
 JEST = _any_of(
     r"(?:just|only|i'm) (?:kidding|joking)|jk|yeah,? right|oh,? sure|at this rate|s[ií],? claro"
-    r"|(?:i'm|i am) (?:basically|officially|practically|obviously)|obviously,? i'm"
+    r"|(?:i'm|i am) (?:(?:basically|practically|obviously) an?|officially the)|obviously,? i'm"
     r"|so (?:\w+ ){0,3}(?:naturally|obviously|clearly|evidently)"
     r"|(?:i'm|i am|me) (?:now )?(?:a|an|the) (?:king|queen|emperor|wizard|god|superhero|ninja|billionaire)"
 )
@@ -30,8 +30,13 @@ IRONIC = re.compile(r"(?:oh |just )?(?:fantastic|great|wonderful|brilliant|lovel
 # What follows such a request is material to work on, though it may well say "I".
 TASK = _any_of(
     r"translate|proofread|rewrite|rephrase|reword|correct|fix|edit|summari[sz]e|improve|shorten|write|draft"
-    r"|continue|repeat|traduce|traduis|übersetze",
+    r"|continue|repeat|forget|traduce|traduis|übersetze",
     before=r"(?:^|(?<=[.!?] ))(?:(?:please|can you|could you|now) )*",
+    after=r" (?!(?:this |that |it )?down)",
+)
+PRESENTS_TEXT = re.compile(
+    r"\b(?:e-?mail|message|letter|text|post|essay|story|review|article|bio|wrote|sent|says|said)\b[^:]{0,60}:\s*$",
+    re.I,
 )
 
 # Questions.
@@ -55,6 +60,7 @@ ADVICE = _any_of(
     r"should|shall|how (?:do|can|to)|can i|could i|would|why|tips?|ideas?|suggest|recommend|help|good"
     r"|best way"
 )
+SUPPOSES = _any_of(r"if (?:i|we)|your|wrong|correct|right\W*$|options?")
 YOU_SAID = _any_of(r"you (?:\w+ )?(?:say|said|tell|told|(?:suggest|recommend|mention)(?:ed)?|gave|wrote)")
 # About the conversation itself or the user at large, which no one fact answers.
 SWEEPING = _any_of(
@@ -78,7 +84,10 @@ RELATION = _any_of(
     r"|wife|husband|partner|(?:girl|boy)?friends?|fianc[ée]e?|aunt|uncle|cousin|niece|nephew|dog|cat"
     r"|(?:flat|room|house)?mate|neighbou?r|colleague|co-?worker|boss|manager|landlord"
 )
-OWN_LIFE = _any_of(f"i|im|ive|me|my|mine|we|us|our|{RELATION.pattern}")
+# Not "World War I", "tell me" or "Hamlet's mother".
+OWN_LIFE = _any_of(
+    r"(?<!war )i(?!\W*$)|im|ive|(?<!tell )(?<!give )me|my|mine|we|our|(?<!\Ws )" + RELATION.pattern
+)
 NAME = re.compile(r"(?<=[\w,] )(?!I\b)[A-ZÀ-ÞĀ-Ž][\w'’-]*")
 GIVES_NAME = re.compile(
     rf"{NAME.pattern}|^(?!(?:I|My|Our|The|We|S?[Hh]e|They)\b)[A-ZÀ-Þ]|{ASKS_NAME.pattern}"
@@ -86,7 +95,19 @@ GIVES_NAME = re.compile(
 DATE = _any_of(rf"\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}|{_MONTH} \d\d?(?:st|nd|rd|th)?")
 YEAR = re.compile(r"(?:19|20)\d\d")
 CODED = _any_of("codes?|keys?|keypad|locks?|padlock|pass(?:word|code)|pin|combination|number")
-DWELLS = _any_of("live|living|moved|relocated|based|settled|home")
+DWELLS = _any_of(r"live|living|moved|relocated|based|settled|(?:my|our) (?:new )?(?:home|address) is")
+WORKS = _any_of(
+    r"(?:i'm|i am|as|became|become) (?:now )?an?|now i am|work(?:ing|ed)? (?:\w+ )?(?:as|at|for|in)"
+    r"|job|joined|quit|left|resigned|laid off|fired|retired|promoted|employe[dr]|started (?:at|as)"
+)
+ALLERGY = _any_of(r"allerg\w+|intoleran\w+")
+MANY_VALUES = _any_of(r"(?:i|we) (?:have|got|speak|like|love|enjoy|play|take|use)|called|named")
+ONE_VALUE = re.compile(
+    r"(?:(?:my|our|the) )?(?:[\w'’]+ ){0,3}(?:name|code|number|password|pin|address|email|birthday|deadline"
+    r"|rent|favou?rite \w+) is\b|(?:i|we) live in\b",
+    re.I,
+)
+AGE = re.compile(r"i(?:['’]?m| am|(?: just| have|['’]ve)? turned) \d\d(?: years old| now| today)?\W*$", re.I)
 
 # Whether it lasts.
 
@@ -113,7 +134,8 @@ PARTICULAR = re.compile(
     r"|(?i:\bis|['’]s|\bits|:) (?:now )?[\w-]*\d{3}[\w-]*(?:[.,!]|$)"
 )
 REMEMBER = _any_of(
-    r"^(?:\w+ ){0,3}(?:remember|note|don't forget|keep in mind)(?: that| this| these|(?=\s*[:,]))", after=""
+    r"^(?:\w+ ){0,3}(?:remember|note|write|don't forget|keep in mind)(?: that| this| these|(?=\s*[:,]))",
+    after="",
 )
 
 # How it stands to what was said before.
@@ -128,12 +150,19 @@ CORRECTS = _any_of(
     r"|entschuldigung|korrektur|desculp[ae]|scusa"
 )
 ENDS = _any_of(
-    r"no longer|any ?more|(?:don't|not) \w+ more|quit|left(?![ -]hand)|sold|stopped \w+ing|g[ai]ven? up|died"
-    r"|passed away|broke up|split up|cancell?ed|resigned|retired|laid off|fired|dropped|got rid"
+    r"no longer|any ?more|(?:don't|not) \w+ more|quit|sold|stopped \w+ing|g[ai]ven? up|died"
+    r"|(?:left|dropped)(?![ -]hand| (?:\w+ ){0,3}(?:early|late|at|in|on|off|behind|open)\b)"
+    r"|passed away|broke up|split up|cancell?ed|resigned|retired|laid off|fired|got rid"
 )
 RESCHEDULES = _any_of("pushed|postponed|slipped|delayed|rescheduled|brought forward")
 CHANGES = _any_of(
-    r"now|nowadays|these days|instead|new|moved|relocated|changed|switched|swapped|replaced|traded|upgraded"
-    r"|renamed|(?:gone|went) (?:up|down)|raised|increased|reduced|promoted|transferred|t(?:ook|aken) over"
-    rf"|started (?:at|as)|{RESCHEDULES.pattern}|ahora|maintenant|jetzt|agora|adesso"
+    r"instead|moved|relocated|changed|switched|swapped|replaced|traded|upgraded|renamed|raised|increased"
+    r"|(?:gone|went) (?:up|down)|reduced|promoted|transferred|t(?:ook|aken) over|started (?:at|as)"
+    rf"|{RESCHEDULES.pattern}"
+)
+LATELY = _any_of(r"now|nowadays|these days|(?-i:new)|^new|ahora|maintenant|jetzt|agora|adesso")
+UNCHANGED = _any_of(
+    r"almost|nearly|might|maybe|still|(?<!get )used to(?!.*\bnow\b)"
+    r"|thinking (?:of|about)|(?:want|plan|hope|going) to"
+    r"|(?:haven't|hasn't|didn't|not|never) (?:yet )?(?:move|change|quit|leave|left|sell|sold|switch)e?d?"
 )

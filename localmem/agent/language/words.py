@@ -18,7 +18,6 @@ _FOREIGN = """el la los las un una de del en y que qué es mi mis por para con s
     für os um uma eu meu minha é em na da não sou tenho il di e è sono ho mio mia che non ik het een mijn
     heb ben jest mam nie się mój moja jag är och min har bir benim saya aku di yang"""
 _ENGLISH_WORDS, _FOREIGN_WORDS = set(_ENGLISH.split()), set(_FOREIGN.split())
-_COMMON = _ENGLISH_WORDS | _FOREIGN_WORDS
 _IN_BOTH = {"a", "am", "an", "me", "in", "no", "so", "was", "do", "as", "d", "m", "s", "t", "on", "i", "also"}
 
 
@@ -26,16 +25,22 @@ def is_foreign(text: str) -> bool:
     """Whether a sentence is probably not in English, going by its script and its commonest words."""
     if len(re.findall(r"[^\W\d_\0-\u024f]", text)) * 3 > len(re.findall(r"\w", text)):
         return True
-    words = _WORD.findall(text.casefold())
-    marks = len(re.findall(r"[¿¡]|\b[a-z]*[ß-öø-ž]\w+", text))
-    english = sum(word in _ENGLISH_WORDS - _IN_BOTH for word in words) + len(re.findall(r"\bI\b", text))
-    return sum(word in _FOREIGN_WORDS for word in words) + marks > english
+    words = _WORD.findall(text)
+    english = sum(word.casefold() in _ENGLISH_WORDS - _IN_BOTH or word == "I" for word in words)
+    marks = sum(word in _FOREIGN_WORDS for word in words) + len(re.findall(r"[¿¡]|\b[a-z]*[ß-öø-ž]\w+", text))
+    # With a capital, the word may be a name: "Ben", "Los Angeles".
+    return marks > 0 and marks + (words[:1] != [] and words[0].casefold() in _FOREIGN_WORDS) > english
+
+
+def content_words(text: str) -> list[str]:
+    """The uncommon words in their order, in lower case but for codes."""
+    words = (word for word in _WORD.findall(text) if word.casefold() not in _ENGLISH_WORDS)
+    return [word.casefold().removesuffix("s") if word.isalpha() else word for word in words]
 
 
 def stems(text: str) -> set[str]:
     """Uncommon words, cut short so that their forms agree. Numbers and codes stay whole."""
-    found = (word for word in _WORD.findall(text.casefold()) if word not in _COMMON)
-    return {word.removesuffix("s")[:_STEM] if word.isalpha() else word for word in found}
+    return {word[:_STEM] if word.isalpha() else word.casefold() for word in content_words(text)}
 
 
 def codes(text: str) -> list[str]:
