@@ -48,8 +48,8 @@ def summarise(model, conversation):
         if model.count_tokens(part) >= PART_TOKENS or message is conversation.messages[-1]:
             request = (
                 f'Summary so far:\n"""{summary}"""\n\nNew messages:\n"""{part}"""\n\nUpdate the summary with '
-                "the new messages, as one paragraph of at most 200 words. Keep earlier facts, and add who did "
-                "what and when."
+                "the new messages, as one paragraph of at most 200 words. Keep earlier facts, and add "
+                "who did what and when."
             )
             summary, part = model.answer(model.encode([Turn("user", request)]), form, SUMMARY_TOKENS).text, ""
             print(summary, flush=True)

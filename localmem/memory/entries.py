@@ -37,15 +37,6 @@ class Block:
 
 
 @dataclass(frozen=True)
-class BlockVersion:
-    """A text that a block has held, and the id of the message that caused it, if one did."""
-
-    text: str
-    time: datetime
-    source: int | None
-
-
-@dataclass(frozen=True)
 class Entry:
     """A searchable message or note, as the record hands it to the index.
 
