@@ -1,6 +1,6 @@
 """Function calls beside llama-server, on the same GGUF file and the same prompt tokens.
 
-    python benchmarks/calls.py LLAMA_SERVER BFCL_DATA [--cases 40] [--model NAME]
+    python benchmarks/calls.py LLAMA_SERVER BFCL_DATA [--cases 48] [--skip 48] [--model NAME]
 
 Rows are appended to --rows as they finish, so an interrupted run carries on. See docs/speed.md.
 """
@@ -127,7 +127,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("llama_server", type=Path)
     parser.add_argument("bfcl_data", type=Path)
-    parser.add_argument("--cases", type=int, default=40)
+    parser.add_argument("--cases", type=int, default=48)
+    parser.add_argument("--skip", type=int, default=48, help="cases that were looked at in development")
     parser.add_argument("--model")
     parser.add_argument("--tuning", action="store_true", help="use the even lines")
     parser.add_argument("--rows", type=Path, default=Path(__file__).parent / "results" / "calls.jsonl")
@@ -138,7 +139,8 @@ def main() -> None:
 
     options.rows.touch()
     done = {row["id"] for row in rows()}
-    cases = bfcl.sample(options.bfcl_data, options.cases, odd=not options.tuning)[: options.cases]
+    end = options.skip + options.cases
+    cases = bfcl.sample(options.bfcl_data, end, odd=not options.tuning)[options.skip : end]
     if left := [case for case in cases if case.id not in done]:
         with Model.load(options.model, context=WINDOW) as model:
             for row in run(options.llama_server, model, left):

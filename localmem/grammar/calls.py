@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from localmem.grammar.compact import compact
 from localmem.grammar.prose import START, prose
 from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
 
@@ -33,7 +32,6 @@ class CallSyntax:
     separator: str = "\n"
     end: str = ""
     may_be_empty: bool = False  # the model was taught to decline with an empty list
-    is_compact: bool = False  # no spaces after the commas and colons of arguments
 
     @property
     def opening(self) -> str:
@@ -44,10 +42,7 @@ class CallSyntax:
         return self.before_name + json.dumps(name, ensure_ascii=False)[1:-1] + self.before_arguments
 
     def write(self, calls: Iterable[Call]) -> str:
-        spacing = (",", ":") if self.is_compact else None
-        return self.enclose(
-            self.head(c.name) + json.dumps(c.arguments, ensure_ascii=False, separators=spacing) for c in calls
-        )
+        return self.enclose(self.head(c.name) + json.dumps(c.arguments, ensure_ascii=False) for c in calls)
 
     def enclose(self, calls: Iterable[str]) -> str:
         return self.tag + self.start + self.separator.join(c + self.after_arguments for c in calls) + self.end
@@ -97,7 +92,6 @@ def _calls_after_opening(
     syntax: CallSyntax, arguments: Mapping[str, Node], required: bool, parallel: bool
 ) -> Node:
     call = Rule("call")
-    arguments = {name: compact(tree) if syntax.is_compact else tree for name, tree in arguments.items()}
     before_name = len(syntax.before_name)
     named = (Sequence((Literal(syntax.head(name)[before_name:]), tree)) for name, tree in arguments.items())
     call.body = Sequence((Choice(tuple(named)), Literal(syntax.after_arguments)))

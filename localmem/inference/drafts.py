@@ -17,23 +17,33 @@ _SAME_TOKEN = 0.98  # the model may split the same text differently from the tok
 
 @dataclass(frozen=True)
 class Costs:
-    """The time of a forward pass, in single-token passes."""
+    """The time of a forward pass, in single-token passes.
+
+    llama.cpp's CPU kernels take a batch's rows sixteen at a time, then four at a time, then singly.
+    """
 
     base: float
-    token: float
-    odd_token: float  # llama.cpp's CPU kernels take rows four at a time, and those left over singly
+    token_of_16: float
+    token_of_4: float
+    odd_token: float
 
     def of(self, batch: int) -> float:
-        return self.base + self.token * (batch - batch % 4) + self.odd_token * (batch % 4)
+        fours, odd = batch % 16 // 4 * 4, batch % 4
+        return (
+            self.base
+            + self.token_of_16 * (batch - fours - odd)
+            + self.token_of_4 * fours
+            + self.odd_token * odd
+        )
 
     @property
     def overhead(self) -> float:
         """What one more pass costs on average, apart from its tokens."""
-        return self.base + 1.5 * (self.odd_token - self.token)
+        return self.base + 1.5 * (self.odd_token - self.token_of_4)
 
 
-CPU = Costs(base=0.4, token=0.35, odd_token=0.65)
-GPU = Costs(base=0.95, token=0.05, odd_token=0.05)
+CPU = Costs(base=0.4, token_of_16=0.26, token_of_4=0.37, odd_token=0.65)
+GPU = Costs(base=0.95, token_of_16=0.05, token_of_4=0.05, odd_token=0.05)
 
 
 @dataclass(frozen=True)
@@ -51,10 +61,11 @@ class Drafter:
         for size, end in enumerate(accumulate(len(self.vocabulary.pieces[token]) for token in tokens), 1):
             # A right token need not be read later, and saves a pass if the model has a choice after it.
             saves_pass = end == len(text) or not is_forced[end]
-            worth += chances[end - 1] * _SAME_TOKEN * (self.costs.token + saves_pass * self.costs.overhead)
+            saving = self.costs.token_of_4 + saves_pass * self.costs.overhead
+            worth += chances[end - 1] * _SAME_TOKEN * saving
             gains.append(worth - self.costs.of(unread + size))
         # A full batch can be cheaper than a smaller one, so any token is worth having to fill it.
-        filler = plain_tokens(self.vocabulary, b"?")[:1] * min(3, most - len(tokens))
+        filler = plain_tokens(self.vocabulary, b"?")[:1] * min(7, most - len(tokens))
         gains += [worth - self.costs.of(unread + len(tokens) + size) for size, _ in enumerate(filler, 1)]
         return (tokens + filler)[: gains.index(max(gains))]
 
@@ -64,6 +75,8 @@ class Drafter:
         while len(text) < _MAX_BYTES:
             step, _ = forced_text(probe)
             options = [(step, 1.0)] if step else self.guess(output + text)
+            if not step and output.endswith(b"}") and text == b"}":
+                options = [(b",", 0.9), *options]  # a model that was ending would have written "}}" at once
             for option, likelihood in options:
                 if chance * likelihood >= _MIN_CHANCE and (further := _after(probe, option)):
                     break

@@ -62,16 +62,7 @@ _SMOLLM2_PROMPT = (
 _FORMATS = (
     CallFormat(
         "smollm2",
-        CallSyntax(
-            tag="<tool_call>",
-            start="[",
-            before_name='{"name":"',
-            before_arguments='","arguments":',
-            separator=",",
-            end="]</tool_call>",
-            may_be_empty=True,
-            is_compact=True,
-        ),
+        CallSyntax(tag="<tool_call>", start="[", separator=", ", end="]</tool_call>", may_be_empty=True),
         _SMOLLM2_PROMPT,
     ),
     CallFormat(

@@ -12,7 +12,6 @@ from localmem.inference.vocabulary import Vocabulary
 
 _MAX_FORCED_BYTES = 256
 _LAST_WORD = re.compile(rb"(?:[^A-Za-z0-9]?[A-Za-z\x80-\xff]+|\d+|[^A-Za-z0-9\x80-\xff]+)\Z")
-_OPENS_STRING = re.compile(rb'[,:{\[]"\Z')
 
 
 def forced_text(constraint: Constraint) -> tuple[bytes, bool]:
@@ -34,7 +33,7 @@ def spell(vocabulary: Vocabulary, sampled: int, forced: bytes, room: int) -> lis
         return [sampled]
     piece = vocabulary.pieces[sampled]
     text = piece + forced
-    last_word = None if _OPENS_STRING.search(text) else _LAST_WORD.search(text)
+    last_word = _LAST_WORD.search(text)
     safe = last_word.start() if last_word else len(text)
     tokens = plain_tokens(vocabulary, text) if vocabulary.is_text[sampled] else []
     ends = accumulate(len(vocabulary.pieces[token]) for token in tokens[:room])
