@@ -221,6 +221,15 @@ def test_bad_settings_are_refused(random_gguf, settings):
         Model.load(**{"name": random_gguf(), **settings})
 
 
+def test_a_real_model_keeps_the_signs_in_a_list():
+    def place(coordinates: list[float]):
+        """Name the place at [latitude, longitude]."""
+
+    with Model.load("smollm2-135m", context=1024, threads=1) as model:
+        result = model.call("What is at [40.7, -74.1]?", [place], "place")
+    assert result.calls[0].arguments == {"coordinates": [40.7, -74.1]}
+
+
 def test_a_real_model_copies_an_accent_into_a_call():
     def weather(city: str):
         """The weather in a city."""

@@ -11,8 +11,9 @@ from localmem.agent.language.words import stems
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
 
-_SURE = 0.6  # a memo this relevant needs no second opinion
-_NEAR = 0.45
+SURE = 0.6  # a memo this relevant needs no second opinion
+_NEAR = 0.55
+_NEAR_CODE = 0.7
 _RELEVANCE_WEIGHT = 3.0
 _WORD_WEIGHT = 0.05  # a roundabout question is further from its answer than a short one
 _ANSWERED = 1.6
@@ -45,23 +46,35 @@ def about_whom_it_asks(question: str, memos: list[Memo]) -> list[Memo]:
     direct = [memo for memo in memos if may_speak_of(f"{memo.about} {memo.text}", kinds)]
     names = {name for memo in direct[:2] for name in stems(" ".join(wording.NAME.findall(memo.text)))}
     if wording.ASKS_NAME.search(question):
-        # Someone who writes in lower case gives no sign of a name, nor does one at the start of a sentence.
-        return [
-            memo for memo in direct if wording.GIVES_NAME.search(memo.text) or memo.text == memo.text.lower()
-        ]
+        return [memo for memo in direct if _may_give_name(memo.text)]
     linked = [
         replace(m, relevance=m.relevance + 0.25) for m in memos if m not in direct and names & stems(m.text)
     ]
     return sorted(direct + linked, key=lambda memo: -memo.relevance)
 
 
+def _is_never_mentioned(question: str, memos: list[Memo]) -> bool:
+    """Whether "What's my X?" finds no X. To an embedder, one number or name is much like another."""
+    if not (asked := wording.ASKS_OUTRIGHT.fullmatch(question)):
+        return False
+    thing = stems(wording.CODED.sub("", asked[1])) or stems(asked[1])
+    mentions = [memo.text for memo in memos if thing & stems(memo.text)]
+    if wording.ASKS_NAME.search(question):
+        mentions = [text for text in mentions if _may_give_name(text)]
+    return not mentions and memos[0].relevance < (_NEAR_CODE if wording.CODED.search(asked[1]) else _NEAR)
+
+
+def _may_give_name(text: str) -> bool:
+    """Someone who writes in lower case gives no sign of a name, nor does one at the start of a sentence."""
+    return bool(wording.GIVES_NAME.search(text)) or text == text.lower()
+
+
 def answers(model: Model, question: str, memos: list[Memo], usage: Usage) -> bool:
     """Neither the embedder nor a small model can tell alone, so their opinions are added."""
-    if not memos or memos[0].relevance >= _SURE:
-        return bool(memos)
-    outright = wording.ASKS_OUTRIGHT.fullmatch(question)
-    if outright and memos[0].relevance < _NEAR and not any(stems(outright[1]) & stems(m.text) for m in memos):
+    if not memos or _is_never_mentioned(question, memos):
         return False
+    if memos[0].relevance >= SURE:
+        return True
     shown = _shown([memo.text[:300] for memo in reversed(memos[:3])], question)
     doubt = _QUESTION.log_chance(model, shown, _UNKNOWN, usage)
     return _RELEVANCE_WEIGHT * memos[0].relevance + _WORD_WEIGHT * len(question.split()) - doubt >= _ANSWERED

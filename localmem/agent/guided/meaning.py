@@ -6,15 +6,17 @@ sentences better than a small language model does, in a hundredth of the time.
 
 import re
 import tomllib
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
 from importlib.resources import files
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from localmem.agent.language import wording
+from localmem.agent.language.statements import phrases
 
 if TYPE_CHECKING:
     from localmem.memory.embedder import Embedder
@@ -23,6 +25,8 @@ Floats = NDArray[np.float32]
 
 _RIDGE = 2.0
 _CUE_WEIGHT = 0.6
+_NEAR_PART_COST = 0.05
+_LASTING_PART_COST = 0.35
 _MAX_CACHED = 4096
 # What a vector hardly shows.
 _CUES = (
@@ -54,9 +58,16 @@ class Meaning:
         vectors = self._vectors([text, *others])
         return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
 
+    def nearness_of_parts(self, text: str, others: Sequence[str]) -> list[float]:
+        return _best_parts(others, partial(self.nearness, text), _NEAR_PART_COST)
+
     def lasting(self, statements: Sequence[str]) -> list[float]:
         """Above 0 for a statement worth remembering, and below for small talk."""
-        return [float(score) for score in self._features(statements) @ self._lasting] if statements else []
+        if not statements:
+            return []
+        return _best_parts(
+            statements, lambda texts: self._features(texts) @ self._lasting, _LASTING_PART_COST
+        )
 
     def personal(self, question: str) -> float:
         """Above 0 for a question that only memory can answer."""
@@ -88,6 +99,16 @@ class Meaning:
         if new := [text for text in dict.fromkeys(texts) if text not in known]:
             known.update(zip(new, self._embedder.embed_passages(new), strict=True))
         return np.array([known[text] for text in texts])
+
+
+def _best_parts(
+    texts: Sequence[str], score: Callable[[list[str]], Iterable[float]], cost: float
+) -> list[float]:
+    """For each text, its own score or that of its best phrase less `cost`, whichever is higher."""
+    parts = [phrases(text) for text in texts]
+    every = [*texts, *chain(*parts)]
+    scores = dict(zip(every, map(float, score(every)), strict=True))
+    return [max([scores[t], *(scores[p] - cost for p in own)]) for t, own in zip(texts, parts, strict=True)]
 
 
 meaning_for = cache(Meaning)

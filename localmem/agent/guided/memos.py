@@ -17,6 +17,8 @@ from localmem.memory.store import Memory
 
 _HITS = 10
 _SMALL_TALK = -0.8
+_STILL_NEEDED = 0.2
+_SAID_TOGETHER = 0.75
 _UNREVIEWED = 0.8  # what was not worth keeping as a fact counts for less
 
 
@@ -68,17 +70,18 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
     texts = [f"{fact.topic}: {fact.english}" for fact in every]
     by_words = _relevance(meaning, question, texts)
     by_topic = meaning.nearness(topic, [fact.topic or fact.text for fact in every]) if topic else by_words
+    if topic:
+        by_topic = list(
+            map(max, by_topic, meaning.nearness_of_parts(topic, [fact.english for fact in every]))
+        )
     scores = {f.id: words + 0.4 * about for f, words, about in zip(every, by_words, by_topic, strict=True)}
+    # "Only Ann can mend it" is about what its message is about.
+    best = {fact.source: scores[fact.id] for fact in sorted(every, key=lambda fact: scores[fact.id])}
+    scores |= {f.id: max(scores[f.id], _SAID_TOGETHER * best[f.source]) for f in every if f.source}
     for current, *former in lineages:
         relevance = max(scores[fact.id] for fact in (current, *former))
         # "I live in Hull with Bex" still answers "Who is Bex?" after a move.
-        still_needed = [
-            fact
-            for fact in former
-            if stems(question) & stems(fact.english)
-            and not stems(question) & stems(current.english)
-            and scores[fact.id] > scores[current.id] + 0.5
-        ]
+        still_needed = [fact for fact in former if scores[fact.id] > scores[current.id] + _STILL_NEEDED]
         shown = former if wants_past and former else [current, *still_needed]
         for fact in shown:
             bonus = 0.1 * bool(wants_past and fact.state == "former")
@@ -148,5 +151,5 @@ def _relevance(meaning: Meaning, question: str, texts: list[str]) -> list[float]
     words = stems(question)
     return [
         nearness + 0.3 * len(words & stems(text)) / (len(words) + 1)
-        for text, nearness in zip(texts, meaning.nearness(question, texts), strict=True)
+        for text, nearness in zip(texts, meaning.nearness_of_parts(question, texts), strict=True)
     ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from localmem.agent.guided.english import in_english
-from localmem.agent.guided.evidence import about_whom_it_asks, answers
+from localmem.agent.guided.evidence import SURE, about_whom_it_asks, answers
 from localmem.agent.guided.links import follow
 from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.memos import Memo, gather
@@ -23,6 +23,7 @@ MAX_TOKENS = 600
 MAX_QUESTION = 400  # characters. Of a longer message, the last sentences are taken
 _MAX_STATEMENTS = 3
 _MAX_MEMOS = 10
+_FOLLOW_UP_WORDS = 6  # up to which "And before that?" needs the question before it
 _BEARS_ON = 0.4  # the least relevance, unless the question is plainly one for memory
 _SURELY_PERSONAL = 0.1
 _PERSONAL = -0.15
@@ -56,6 +57,8 @@ def recall(
     is_asking = is_question(text)
     if not (is_asking or _has_hidden(memory)) or not text:
         return Recall()
+    if is_asking and wording.FOLLOWS_UP.match(text) and len(text.split()) <= _FOLLOW_UP_WORDS:
+        text = f"{_last_question(memory, asked)} {text}".lstrip()
     if (chain := _chain(memory, asked, closing)) and model.count_tokens(chain.note) <= budget:
         return chain
     if not is_asking:
@@ -65,13 +68,14 @@ def recall(
         )
 
     question = in_english(model, text, usage)
-    personal, is_mine = meaning().personal(question), wording.OWN_LIFE.search(question) is not None
+    personal = max(map(meaning().personal, {question, text}))
+    is_mine = wording.OWN_LIFE.search(question) is not None
     topic = topic_of(model, question, usage) if is_mine or personal >= _PERSONAL else ""
     memos = gather(memory, meaning(), asked.id, question, topic, original=text)
     is_sure = personal >= _PERSONAL and (is_mine or _names_someone(question, memos))
     is_likely = is_mine and personal >= _MAYBE_PERSONAL and not wording.ADVICE.search(question)
     if not (is_sure or is_likely or stems(question) & stems(" ".join(m.speaker or "" for m in memos))):
-        bearing = [memo for memo in memos if memo.relevance >= _BEARS_ON]
+        bearing = [memo for memo in memos if memo.relevance >= _BEARS_ON - 0.05 * is_mine]
         return Recall(_lines(bearing, budget, model), closing * (personal >= _PERSONAL))
     memos = about_whom_it_asks(question, memos)
     if (
@@ -79,7 +83,8 @@ def recall(
         and _needs_a_fact(question, meaning())
         and not answers(model, question, _leading(memos), usage)
     ):
-        return Recall(is_unknown=is_whole and personal >= _SURELY_PERSONAL)
+        is_outright = personal >= _SURELY_PERSONAL or wording.ASKS_OUTRIGHT.fullmatch(question) is not None
+        return Recall(is_unknown=is_whole and is_outright)
     return Recall(_lines(memos, budget, model), "" if wording.SWEEPING.search(question) else closing)
 
 
@@ -90,16 +95,19 @@ def _ending(message: str) -> str:
     return " ".join([s for s in sentences if s.endswith("?")] or sentences)
 
 
+def _last_question(memory: Memory, asked: Message) -> str:
+    earlier = [m.content for m in memory.record.queue() if m.role == "user" and m.id < asked.id][-1:]
+    return "".join(filter(is_question, map(_ending, earlier)))
+
+
 def _chain(memory: Memory, asked: Message, closing: str) -> Recall | None:
-    """Where an identifier leads, if that takes more than one search."""
+    """Where an identifier leads, if that is asked or takes more than one search."""
     hits, path = follow(memory, asked)
-    if len(hits) < 2:
-        return None
     lines = [f'"{hit.text}"' for hit in hits]
     standing_orders = (block.text for block in memory.record.blocks().values() if block.label != HUMAN)
-    if any(map(wording.TO_THE_END.search, (asked.content, *standing_orders))):
-        return Recall(lines, f"The chain ends at {path[-1]}. {closing}")
-    return Recall(lines[::-1], closing)
+    if hits and any(map(wording.TO_THE_END.search, (asked.content, *standing_orders))):
+        return Recall(lines, f"Nothing follows that. So the answer at the end of the chain is: {path[-1]}")
+    return Recall(lines[::-1], closing) if len(hits) > 1 else None
 
 
 def _has_hidden(memory: Memory) -> bool:
@@ -121,11 +129,12 @@ def _names_someone(question: str, memos: list[Memo]) -> bool:
 
 
 def _leading(memos: list[Memo]) -> list[Memo]:
-    """Near the best. Each one more can mislead a small model, but passages are less sure than facts."""
+    """Near the best. Each one more can mislead a small model, so more come only if the best is unsure."""
+    most = _MAX_STATEMENTS if memos and memos[0].relevance >= SURE else 2 * _MAX_STATEMENTS
     return [
         memo
         for rank, memo in enumerate(memos[:_MAX_MEMOS])
-        if memo.relevance >= memos[0].relevance * (0.6 if rank < _MAX_STATEMENTS or memo.is_passage else 0.85)
+        if memo.relevance >= memos[0].relevance * (0.6 if rank < most or memo.is_passage else 0.85)
     ]
 
 

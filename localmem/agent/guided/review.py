@@ -25,8 +25,6 @@ MAX_COMPARED = 200  # of the known facts, the newest
 
 _REVIEWED = "reviewed"  # the setting that holds the id of the last message reviewed
 _LASTING = -0.1
-_LASTING_IN_A_STORY = 0.0
-_STORY = 300  # characters
 _DOUBTFUL = -0.6  # down to here, a statement is kept if it changes a known fact
 
 
@@ -103,11 +101,10 @@ def _candidates(
         for claim, first, second in zip(claims, whole, alone, strict=True)
     ]
     floor = min(sorted(scores)[-MAX_FACTS:], default=0)
-    least = _LASTING if len(message) < _STORY else _LASTING_IN_A_STORY
-    least = _DOUBTFUL if wording.REMEMBER.search(message) else least
+    least = _DOUBTFUL if wording.REMEMBER.search(message) else _LASTING
     chosen: list[tuple[Claim, bool]] = []
     for claim, score in zip(claims, scores, strict=True):
-        may_change = score >= _DOUBTFUL and bool(known) and claim.signals_change
+        may_change = score >= _DOUBTFUL and bool(known) and claim.signals_change and claim.is_plain_change
         if (
             score >= floor
             and (score >= least or may_change)

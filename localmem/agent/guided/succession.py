@@ -19,6 +19,8 @@ _SAME = 0.6  # the least likeness of a fact and its successor
 _RESTATES = 0.4
 _REPEATS = 0.55
 _SAME_WORDS = 0.85
+_PLAIN = 100  # characters
+_DENIED = re.compile(r"\bnot \W?([\w-]*\d\d[\w-]*)\b(?![:/.]\d| (?:yet|until))")  # "283, not 238"
 # The two changes that are told in the most different words: their topics, and what a sentence must say.
 _SLOTS = (
     (
@@ -50,6 +52,12 @@ class Claim:
         """More than a "now" or a "new", which may as well add a second thing."""
         around = f"{self.statement.sentence} {self.english}"
         return bool(self.is_correction or wording.ENDS.search(around) or wording.CHANGES.search(around))
+
+    @property
+    def is_plain_change(self) -> bool:
+        """Enough for a remark that is not worth keeping otherwise, as "now I must go" is not."""
+        is_marked = self.is_firm_change or wording.NAME.search(self.english) or codes(self.english)
+        return bool(is_marked) and len(self.english) <= _PLAIN
 
     @property
     def signals_change(self) -> bool:
@@ -90,6 +98,8 @@ def outdated(claim: Claim, known: Sequence[Fact], meaning: Meaning) -> list[Fact
     """A second fact stands beside the first, unless they cannot both hold or the user signals a change."""
     if same := [fact for fact in known if _contradicts(claim.english, fact.english)]:
         return same
+    if denied := set(_DENIED.findall(claim.english)):
+        return [fact for fact in known if denied & set(codes(fact.english)) and _shared_stem(claim, fact)]
     if not claim.signals_change:
         return []
     known = [f for f in known if same_subject(claim.english, f.english) and _can_be_ended(f, claim)]
@@ -101,6 +111,10 @@ def outdated(claim: Claim, known: Sequence[Fact], meaning: Meaning) -> list[Fact
     # "Rent is up and the bins have moved" changes two things.
     several = len(wording.CHANGES.findall(claim.english)) > 1 and " and " in claim.english
     return [fact for likeness, fact in scored if likeness >= _SAME and (several or likeness == best)]
+
+
+def _shared_stem(claim: Claim, fact: Fact) -> bool:
+    return claim.is_correction or len(stems(claim.english) & stems(fact.english)) > 1
 
 
 def corrected(claim: Claim, old: Fact) -> str | None:
@@ -152,7 +166,9 @@ def _likenesses(claim: Claim, known: Sequence[Fact], meaning: Meaning) -> list[f
     texts = meaning.nearness(new, [fact.english for fact in known])
     topics = meaning.nearness(claim.topic, [fact.topic or fact.english for fact in known])
     return [
-        0.7 * text + 0.55 * topic + _shared_words(new, fact.english) + _like_values(new, fact.english)
+        0.7 * text
+        + 0.55 * topic
+        + sum(sign(new, fact.english) for sign in (_shared_words, _like_values, _ends))
         for fact, text, topic in zip(known, texts, topics, strict=True)
     ]
 
@@ -161,6 +177,11 @@ def _shared_words(new: str, old: str) -> float:
     """Long sentences share some by chance."""
     first, second = stems(new), stems(old)
     return min(len(first & second), 2) * min(0.35, 3 / float((len(first | second) + 1) ** 0.8))
+
+
+def _ends(new: str, old: str) -> float:
+    """ "I sold the Honda" names what it ends."""
+    return 0.3 * bool(stems(" ".join(wording.ENDED_THING.findall(new))) & stems(old))
 
 
 def _like_values(new: str, old: str) -> float:

@@ -9,12 +9,13 @@ from localmem.agent.language import wording
 MAX_CHARACTERS = 300
 _MAX_SENTENCE = 1000
 _NEAR = 120
+_LONG = 60
 
 _TITLES = "".join(
     rf"(?<!\b{title})" for title in ("(?-i:[A-HJ-Z])", "dr", "mr", "ms", "mrs", "st", "prof", "e\\.g", "vs")
 )
 _SENTENCE = re.compile(rf"\S.*?(?:{_TITLES}[.!?…]+[\"'”’)]*(?=\s|$)|[。！？]|$)", re.M | re.I)
-_SELF = r"(?:i|im|ive|my|we|our)\b"
+_SELF = r"(?:i|im|ive|my|we|our)\b(?! (?:suppose|think|know|mean|guess|believe)[,.])"
 _JOINT = re.compile(
     rf"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)*(?={_SELF})|(?<!\s)\s+(?:and|but|so)\s+(?={_SELF})", re.I
 )
@@ -26,6 +27,7 @@ _GOVERNS = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|unless)\b", re.I)
 _PAUSE = re.compile(r"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)?|\sso\s+|\s(?=¿)", re.I)
+_BREAK = re.compile(r"(?:[,;:.]\s+|\s(?=because|and ))(?:(?:and|but|so|for|because|(?:al)?though)\s+)?")
 _QUOTED = re.compile(r'```.*?(?:```|\Z)|^>[^\n]*|(?<!\d)["“][^"“”]{40,}["”]', re.S | re.M)
 # What leads up to a statement, or trails it, and says nothing.
 _LEAD = re.compile(
@@ -89,6 +91,12 @@ def _lead_in(before: str, previous: int | None, text: str) -> str:
         return last
     names = set(wording.NAME.findall(before))
     return f"{names.pop()}: " if pronoun["person"] and len(names) == 1 else ""
+
+
+def phrases(statement: str) -> list[str]:
+    """The parts of a long statement. One vector for all of it would blur what any of them says."""
+    parts = _BREAK.split(statement) if len(statement) > _LONG else []
+    return [part for part in parts if len(part.split()) > 2 and part != statement]
 
 
 def has_material(message: str) -> bool:

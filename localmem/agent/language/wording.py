@@ -14,6 +14,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 
 UNREAL = _any_of(
     r"if (?:i|we) (?:ever |only )?(?:were|was|had|won|could|would|got|\w+ed)|what if|i wish|imagine|pretend"
+    r"|^if (?:i|we) (?!ask|forget|need)\w+"
     r"|^(?:just )?(?:suppos(?:e|ing)|say (?:i|we|they|you|my|someone))|let's (?:say|assume)|hypothetically"
     r"|role-?play|si (?:yo )?(?:fuera|tuviera|pudiera|ganara)|ojalá|imagina|si j'(?:étais|avais)|wäre|hätte"
     r"|stell dir vor|se (?:eu|io) (?:fosse|fossi|tivesse|avessi)"
@@ -42,17 +43,21 @@ PRESENTS_TEXT = re.compile(
 # Questions.
 
 OPENS_QUESTION = _any_of(
-    r"¿\w+|what's|how's|where's|who's|what|how|where|when (?:is|was|do|did|does|am|are)|who|which|why|any"
+    r"¿\w+|(?:what|how|where|when|who)'s|what|how|where|when (?:is|was|do|did|does|am|are)|who|which|why|any"
     r"|(?:can|could|would|will|do|does|did|is|are|should|am|have) (?:you|u|i|there|my|we)",
     before=r"^\W*?",
 )
 ASKS = _any_of(
     r"(?:tell|give|show) me|remind me(?! if| to| later)|do you (?:remember|know|recall)|list my|look up|^find"
-    r"|^(?:i )?need (?:the|my|our)|whats|anything i should"
+    r"|^(?:i )?need (?:the|my|our)|whats|anything i should|vs"
     r"|(?:what|where|when|which|who|how)(?: \w+)? (?:do|does|did|should|can) \w+"
 )
 ASKS_NAME = _any_of("names?|named|called")
-ASKS_OUTRIGHT = re.compile(r"(?:who|what)(?:['’]?s| is) (?:my|our) (\w+(?: \w+)?)\W*", re.I)
+ASKS_OUTRIGHT = re.compile(
+    r"(?:(?:who|what)(?:['’]?s| is) (?:the name of )?)?(?:my|our) (\w+(?: \w+)?)(?:['’]s name| called)?\W*",
+    re.I,
+)
+FOLLOWS_UP = _any_of(r"and|(?:what|how) about", before="^")
 ASKS_PAST = _any_of(
     r"before|previous(?:ly)?|used? to|former(?:ly)?|original(?:ly)?|prior|at first|old(?! (?:is|am|are|man))"
 )
@@ -146,18 +151,20 @@ NEGATES = _any_of(r"(?:do|does|did|is|are|was|has|have|ca|wo)n't|cannot|not|no|n
 PAST = _any_of("used to|was|were")
 CORRECTS = _any_of(
     r"wrong|(?:^|(?<=[.!?,] ))(?:actually|sorry)|correction|oops|typo|mistake|i meant|mixed up|make that"
-    r"|mis(?:typed|spoke|remembered|read)|scratch (?:that|the)|perdón|equivoqué|pardon|trompée?|falsch"
-    r"|entschuldigung|korrektur|desculp[ae]|scusa"
+    r"|wait,? no|mis(?:typed|spoke|remembered|read)|scratch (?:that|the)|perdón|equivoqué|pardon"
+    r"|trompée?|falsch|entschuldigung|korrektur|desculp[ae]|scusa"
 )
 ENDS = _any_of(
-    r"no longer|any ?more|(?:don't|not) \w+ more|quit|sold|stopped \w+ing|g[ai]ven? up|died"
+    r"no longer|any ?more|(?:don't|not) \w+ more|quit|sold|ditched|stopped \w+ing|g[ai]ven? up|died"
     r"|(?:left|dropped)(?![ -]hand| (?:\w+ ){0,3}(?:early|late|at|in|on|off|behind|open)\b)"
     r"|passed away|broke up|split up|cancell?ed|resigned|retired|laid off|fired|got rid"
 )
+ENDED_THING = re.compile(rf"{ENDS.pattern} (?:in |at |with )?(?:the |my |our )?(\w+)", re.I)
 RESCHEDULES = _any_of("pushed|postponed|slipped|delayed|rescheduled|brought forward")
 CHANGES = _any_of(
-    r"instead|moved|relocated|changed|switched|swapped|replaced|traded|upgraded|renamed|raised|increased"
-    r"|(?:gone|went) (?:up|down)|reduced|promoted|transferred|t(?:ook|aken) over|started (?:at|as)"
+    r"instead(?! of \w+ing)|moved|relocated|changed|switched|swapped|replaced|traded|upgraded|renamed"
+    r"|raised|raising|increased|(?:gone|went) (?:up|down)|(?:up|down) to \W?\d+|upped|doubled|halved|as of"
+    r"|lowered|reduced|promoted|transferred|t(?:ook|aken) over|started (?:at|as)"
     rf"|{RESCHEDULES.pattern}"
 )
 LATELY = _any_of(r"now|nowadays|these days|(?-i:new)|^new|ahora|maintenant|jetzt|agora|adesso")
