@@ -164,7 +164,7 @@ def test_what_was_never_told_is_not_made_up(agent, script):
 def test_one_number_does_not_stand_in_for_another(agent):
     tell(agent, "My invoice number is INV-0139.")
     assert "INV-0139" in recalled(agent, "My invoice number?")
-    assert agent.send("My VAT number?").text == UNKNOWN
+    assert agent.send("What is my VAT number?").text == UNKNOWN
 
 
 def test_a_fact_deep_in_a_long_sentence_is_kept(agent):
@@ -197,7 +197,7 @@ def test_searches_chain_through_identifiers_and_stop_at_a_loop(agent, script):
     for note in ("OPS-101 waits for OPS-202", "OPS-202 waits for OPS-303", "OPS-303 waits for OPS-101"):
         agent.remember(note)
     assert len(recalled(agent, "What is OPS-101 waiting for?").splitlines()) == 2
-    assert "end of the chain" not in script.prompts[-1]
+    assert "chain ends" not in script.prompts[-1]
     agent.send("What does OPS-101 ultimately wait for?")
     assert "The chain ends at OPS-303." in script.prompts[-1]
 

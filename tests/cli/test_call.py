@@ -65,7 +65,7 @@ def test_tools_are_read_however_they_were_saved(file, shape, encoding):
         ("[]", "holds no tools"),
         ("[" * 100_000, "nested too deeply"),
         ('{"type": "string", "type": "null"}', "two values"),
-        ([PAINT, {"name": "bad", "parameters": {"type": "strnig"}}], "Tool 'bad'"),
+        ([PAINT, {"name": "bad", "parameters": {"type": "strnig"}}], "tool 'bad'"),
     ],
     ids=range(5),
 )

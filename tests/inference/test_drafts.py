@@ -58,7 +58,7 @@ def test_drafts_do_not_change_greedy_output(small_model, monkeypatch):
 @pytest.mark.parametrize(
     ("sampled", "forced", "pieces"),
     [
-        ('",', '"city":"', ['","', "city", '":"']),
+        ('",', ' "city": "', ['",', '"', "city"]),  # the quote may be part of a token such as ' "/'
         ("get", "_calculat", ["get"]),  # "calculate" or "calculator" is for the model to say
         ("}", "}", ["}"]),  # "}}" would hide the model's wish to go on with "}},"
         ("a", " <|im_end|> b c", ["a"]),

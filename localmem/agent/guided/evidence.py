@@ -4,16 +4,17 @@ import re
 from dataclasses import replace
 
 from localmem.agent.guided.aside import SmallQuestion
+from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.memos import Memo
 from localmem.agent.language import wording
 from localmem.agent.language.kin import kin_in, may_speak_of
-from localmem.agent.language.words import stems
+from localmem.agent.language.words import content_words, stems
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
 
 SURE = 0.6  # a memo this relevant needs no second opinion
 _NEAR = 0.55
-_NEAR_CODE = 0.7
+_SYNONYM = 0.37
 _RELEVANCE_WEIGHT = 3.0
 _WORD_WEIGHT = 0.05  # a roundabout question is further from its answer than a short one
 _ANSWERED = 1.6
@@ -53,15 +54,18 @@ def about_whom_it_asks(question: str, memos: list[Memo]) -> list[Memo]:
     return sorted(direct + linked, key=lambda memo: -memo.relevance)
 
 
-def _is_never_mentioned(question: str, memos: list[Memo]) -> bool:
+def is_never_mentioned(question: str, memos: list[Memo], meaning: Meaning) -> bool:
     """Whether "What's my X?" finds no X. To an embedder, one number or name is much like another."""
-    if not (asked := wording.ASKS_OUTRIGHT.fullmatch(question)):
+    if not (asked := wording.ASKS_OUTRIGHT.fullmatch(question)) or not memos:
         return False
-    thing = stems(wording.CODED.sub("", asked[1])) or stems(asked[1])
-    mentions = [memo.text for memo in memos if thing & stems(memo.text)]
-    if wording.ASKS_NAME.search(question):
-        mentions = [text for text in mentions if _may_give_name(text)]
-    return not mentions and memos[0].relevance < (_NEAR_CODE if wording.CODED.search(asked[1]) else _NEAR)
+    kind = wording.CODED.sub("", asked[1]).strip() or asked[1]
+    mentions = [memo.text for memo in memos if stems(kind) & stems(memo.text)]
+    if any(map(_may_give_name, mentions) if wording.ASKS_NAME.search(question) else mentions):
+        return False
+    if kind == asked[1]:
+        return memos[0].relevance < _NEAR
+    words = content_words(wording.CODED.sub("", " ".join(memo.text for memo in memos[:3])))
+    return max(meaning.nearness(kind, words), default=0) < _SYNONYM
 
 
 def _may_give_name(text: str) -> bool:
@@ -71,10 +75,8 @@ def _may_give_name(text: str) -> bool:
 
 def answers(model: Model, question: str, memos: list[Memo], usage: Usage) -> bool:
     """Neither the embedder nor a small model can tell alone, so their opinions are added."""
-    if not memos or _is_never_mentioned(question, memos):
-        return False
-    if memos[0].relevance >= SURE:
-        return True
+    if not memos or memos[0].relevance >= SURE:
+        return bool(memos)
     shown = _shown([memo.text[:300] for memo in reversed(memos[:3])], question)
     doubt = _QUESTION.log_chance(model, shown, _UNKNOWN, usage)
     return _RELEVANCE_WEIGHT * memos[0].relevance + _WORD_WEIGHT * len(question.split()) - doubt >= _ANSWERED

@@ -17,7 +17,6 @@ from localmem.memory.store import Memory
 
 _HITS = 10
 _SMALL_TALK = -0.8
-_STILL_NEEDED = 0.2
 _SAID_TOGETHER = 0.75
 _UNREVIEWED = 0.8  # what was not worth keeping as a fact counts for less
 
@@ -81,7 +80,7 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
     for current, *former in lineages:
         relevance = max(scores[fact.id] for fact in (current, *former))
         # "I live in Hull with Bex" still answers "Who is Bex?" after a move.
-        still_needed = [fact for fact in former if scores[fact.id] > scores[current.id] + _STILL_NEEDED]
+        still_needed = [fact for fact in former if scores[fact.id] > scores[current.id] + _margin(fact)]
         shown = former if wants_past and former else [current, *still_needed]
         for fact in shown:
             bonus = 0.1 * bool(wants_past and fact.state == "former")
@@ -94,6 +93,11 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
                 fact.state == "former",
                 bool(fact.label),
             )
+
+
+def _margin(former: Fact) -> float:
+    """A long fact is likely to have said more than the one thing that has changed."""
+    return 0.2 if len(former.text.split()) > 7 else 0.5
 
 
 def _passages(record: Record, meaning: Meaning, question: str, hits: list[Hit]) -> Iterator[Memo]:

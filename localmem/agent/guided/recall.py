@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from localmem.agent.guided.english import in_english
-from localmem.agent.guided.evidence import SURE, about_whom_it_asks, answers
+from localmem.agent.guided.evidence import SURE, about_whom_it_asks, answers, is_never_mentioned
 from localmem.agent.guided.links import follow
 from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.memos import Memo, gather
@@ -78,10 +78,11 @@ def recall(
         bearing = [memo for memo in memos if memo.relevance >= _BEARS_ON - 0.05 * is_mine]
         return Recall(_lines(bearing, budget, model), closing * (personal >= _PERSONAL))
     memos = about_whom_it_asks(question, memos)
+    leading = _leading(memos)
     if (
         is_sure
         and _needs_a_fact(question, meaning())
-        and not answers(model, question, _leading(memos), usage)
+        and (is_never_mentioned(question, leading, meaning()) or not answers(model, question, leading, usage))
     ):
         is_outright = personal >= _SURELY_PERSONAL or wording.ASKS_OUTRIGHT.fullmatch(question) is not None
         return Recall(is_unknown=is_whole and is_outright)
@@ -106,7 +107,7 @@ def _chain(memory: Memory, asked: Message, closing: str) -> Recall | None:
     lines = [f'"{hit.text}"' for hit in hits]
     standing_orders = (block.text for block in memory.record.blocks().values() if block.label != HUMAN)
     if hits and any(map(wording.TO_THE_END.search, (asked.content, *standing_orders))):
-        return Recall(lines, f"Nothing follows that. So the answer at the end of the chain is: {path[-1]}")
+        return Recall(lines, f"The chain ends at {path[-1]}. {closing}")
     return Recall(lines[::-1], closing) if len(hits) > 1 else None
 
 
