@@ -1,6 +1,7 @@
 """Plays conversations to new agents, scores the answers and audits what was stored.
 
     python benchmarks/conversation.py FILE... [--model NAME] [--memory guided|explicit] [--filler]
+    python benchmarks/conversation.py FILE... --audit
 
 Each line of a FILE has `say`, or `restart`. A right answer holds one of `expect` and none of `reject`.
 For the audit, a line lists words for each of the `facts` that it states, for those that it `outdates`, and
@@ -16,6 +17,9 @@ from pathlib import Path
 
 from localmem import Agent, Model
 from localmem.agent.events import Answered, Called, Recalled, Text
+from localmem.agent.guided.meaning import meaning_for
+from localmem.agent.guided.review import review
+from localmem.inference.usage import Usage
 
 FILLER = [f"Tell me, in five words, something about the number {number}." for number in range(10, 400)]
 
@@ -47,6 +51,17 @@ def play(model, lines, filler):
     with agent:
         scores = {"questions": len(right), "right": sum(right), "seconds a reply": sum(waits) / len(waits)}
         return scores | audit(agent.memory.record, lines)
+
+
+def store(model, lines):
+    """Guided memory stores nothing from replies, so the audit alone can do without them."""
+    with Agent.open("test", model) as agent:
+        memory = agent.memory
+        for line in lines:
+            if "say" in line:
+                message = memory.record.add_message("user", line["say"])
+                review(model, memory, meaning_for(memory.load_embedder()), message, Usage())
+        return audit(memory.record, lines)
 
 
 def fill(agent):
@@ -89,6 +104,7 @@ def main():
     parser.add_argument(
         "--filler", action="store_true", help="in a 2,048-token window, evict before a restart"
     )
+    parser.add_argument("--audit", action="store_true", help="only store and audit, with no replies")
     parser.add_argument(
         "--rows", type=Path, default=Path(__file__).parent / "results" / "conversations.jsonl"
     )
@@ -103,13 +119,14 @@ def main():
                 "model": model.spec.name,
                 "memory": options.memory,
                 "filler": options.filler,
+                "replies": not options.audit,
             }
             rows = map(json.loads, options.rows.read_text().splitlines())
             if not (row := next((row for row in rows if run.items() <= row.items()), None)):
                 with tempfile.TemporaryDirectory() as home:
                     os.environ["LOCALMEM_HOME"] = home
                     lines = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
-                    row = run | play(model, lines, options.filler)
+                    row = run | (store(model, lines) if options.audit else play(model, lines, options.filler))
                 with options.rows.open("a") as output:
                     print(json.dumps(row), file=output)
             print(row, flush=True)

@@ -174,6 +174,12 @@ def test_a_fact_deep_in_a_long_sentence_is_kept(agent):
     assert tell(agent, said) == [said]
 
 
+def test_a_name_stays_with_whom_it_belongs_to(agent):
+    tell(agent, "He nearly trod on Bruno, my hamster.", "My niece rang. Ada is studying law at Durham.")
+    assert "Bruno" in recalled(agent, "What is my hamster called?")
+    assert "law" in recalled(agent, "What is my niece studying?")
+
+
 def test_a_denied_number_is_superseded(agent):
     assert tell(agent, "My locker is 238.", "My locker is 283, not 238.") == ["My locker is 283, not 238."]
 

@@ -49,7 +49,9 @@ def about_whom_it_asks(question: str, memos: list[Memo]) -> list[Memo]:
     if wording.ASKS_NAME.search(question):
         return [memo for memo in direct if _may_give_name(memo.text)]
     linked = [
-        replace(m, relevance=m.relevance + 0.25) for m in memos if m not in direct and names & stems(m.text)
+        replace(memo, relevance=memo.relevance + 0.25)
+        for memo in memos
+        if memo not in direct and (names & stems(memo.text) or kinds & kin_in(memo.context))
     ]
     return sorted(direct + linked, key=lambda memo: -memo.relevance)
 

@@ -8,6 +8,7 @@ from localmem.agent.dates import resolve_dates
 from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.review import MAX_COMPARED, MAX_MESSAGE
 from localmem.agent.language import wording
+from localmem.agent.language.kin import kin_in
 from localmem.agent.language.statements import has_material, statements
 from localmem.agent.language.words import stems
 from localmem.memory.entries import Hit
@@ -33,6 +34,7 @@ class Memo:
     is_former: bool = False
     is_in_view: bool = False
     is_passage: bool = False  # of an import or a note, and not one statement of this chat
+    context: str = ""  # the message, for a fact about someone else that does not say who they are
 
     @property
     def line(self) -> str:
@@ -92,7 +94,15 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
                 f"{fact.topic} {fact.gloss}",
                 fact.state == "former",
                 bool(fact.label),
+                context=_context(record, fact),
             )
+
+
+def _context(record: Record, fact: Fact) -> str:
+    is_bare = not (
+        wording.SELF.search(fact.english) or wording.MINE.search(fact.english) or kin_in(fact.english)
+    )
+    return record.message(fact.source).content[:MAX_MESSAGE] if fact.source and is_bare else ""
 
 
 def _margin(former: Fact) -> float:

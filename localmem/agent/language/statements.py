@@ -16,8 +16,11 @@ _TITLES = "".join(
 )
 _SENTENCE = re.compile(rf"\S.*?(?:{_TITLES}[.!?…]+[\"'”’)]*(?=\s|$)|[。！？]|$)", re.M | re.I)
 _SELF = r"(?:i|im|ive|my|we|our)\b(?! (?:suppose|think|know|mean|guess|believe)[,.])"
+_APPOSITION = r", (?:my|our)(?: [\w'’-]+){1,2}[,.]"  # "Rex, my dog,"
 _JOINT = re.compile(
-    rf"(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)*(?={_SELF})|(?<!\s)\s+(?:and|but|so)\s+(?={_SELF})", re.I
+    rf"(?!{_APPOSITION})(?:[,;:]| [-–—])\s+(?:(?:and|but|so)\s+)*(?={_SELF})"
+    rf"|(?<!\s)\s+(?:and|but|so)\s+(?={_SELF})",
+    re.I,
 )
 # A clause that depends on one of these would say something else without it.
 _GOVERNS = re.compile(

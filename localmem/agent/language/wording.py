@@ -135,7 +135,7 @@ PERSONAL = _any_of(
 )
 # A name, an allergy or a code, given outright.
 PARTICULAR = re.compile(
-    r"^I(?:['’]m| am) [A-ZÀ-Þ]|\b(?:called|named|name is) [A-ZÀ-Þ]|[Aa]llergic"
+    r"^I(?:['’]m| am) [A-ZÀ-Þ]|\b(?:called|named|name is) [A-ZÀ-Þ]|[Aa]llergic|\w [A-Z]\w+, my \w+[,.]"
     r"|(?i:\bis|['’]s|\bits|:) (?:now )?[\w-]*\d{3}[\w-]*(?:[.,!]|$)"
 )
 REMEMBER = _any_of(
