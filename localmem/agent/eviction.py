@@ -5,6 +5,7 @@ from collections.abc import Generator
 from itertools import accumulate
 
 from localmem.agent.events import Event, Evicted, WindowFull
+from localmem.agent.language.grounding import unfounded
 from localmem.agent.steps import Steps
 from localmem.agent.window import UPKEEP, Window, conversation
 from localmem.agent.writing import WRITERS
@@ -20,6 +21,7 @@ SUMMARY_REQUEST = (
     "says. Keep what I told you about myself: names, numbers and plans. Add nothing."
 )
 MAX_SAVES = 2
+_MAX_READ = 20_000  # characters from each end of a message, which is more than the model is shown
 
 
 def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Generator[Event, None, list[int]]:
@@ -32,7 +34,7 @@ def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Gener
             return window.squeeze(queue)
         leaving = _oldest(queue, window, asked)
         yield from _warn(record, window, steps, leaving)
-        summary = _summarise(window, steps, leaving) or record.summary
+        summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
         window.evict(queue[len(leaving)].id - 1, summary)
         yield Evicted(len(leaving), summary)
 
@@ -70,3 +72,13 @@ def _summarise(window: Window, steps: Steps, leaving: list[Message]) -> str:
     result = steps.ponder(window.squeeze(leaving, request), [], window.summary_tokens - 2)
     whole_sentences = re.match(r".*[.!?。](?=\s|$)", result.text, re.S)
     return whole_sentences.group() if result.truncated and whole_sentences else result.text
+
+
+def _founded(summary: str, record: Record, leaving: list[Message]) -> str:
+    """Without the sentences that bring a name or number of their own, as a small model's do."""
+    blocks = (block.text for block in record.blocks().values())
+    said = (message.content[:_MAX_READ] + message.content[-_MAX_READ:] for message in leaving)
+    source = "\n".join([record.summary, *blocks, *said])
+    invented = set(unfounded(summary, source))
+    sentences = re.split(r"(?<=[.!?。])(?=\s)|(?=\n)", summary)
+    return "".join(s for s in sentences if not invented & set(unfounded(s, ""))).strip()

@@ -180,6 +180,10 @@ def test_a_name_stays_with_whom_it_belongs_to(agent):
     assert "law" in recalled(agent, "What is my niece studying?")
 
 
+def test_a_request_is_no_fact_but_what_comes_with_it_is(agent):
+    assert tell(agent, "Tell me about the number 250, I live in Hull.") == ["I live in Hull."]
+
+
 def test_a_denied_number_is_superseded(agent):
     assert tell(agent, "My locker is 238.", "My locker is 283, not 238.") == ["My locker is 283, not 238."]
 

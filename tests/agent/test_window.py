@@ -37,6 +37,13 @@ def test_the_model_is_warned_and_can_save_before_messages_leave(agent, script):
     assert agent.search("kayak")[0].text == "I own a red kayak"
 
 
+def test_what_the_summariser_makes_up_is_dropped(agent, script):
+    script.summaries = ["You sail on Windermere. You love Casablanca. Your code is 4417. You like boats."]
+    agent.send("I sail on Windermere")
+    talk_until_eviction(agent)
+    assert agent.memory.record.summary == "You sail on Windermere. You like boats."
+
+
 def test_the_summariser_sees_the_last_summary(agent, script):
     script.summaries = ["First summary.", "Second summary."]
     talk_until_eviction(agent)

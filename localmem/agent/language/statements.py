@@ -67,6 +67,8 @@ def statements(message: str) -> Iterator[Statement]:
             is_unreal = is_unreal or bool(wording.UNREAL.search(text))
             if is_unreal or len(text) > MAX_CHARACTERS or text.endswith(":") or not re.search(r"\w", text):
                 continue
+            if wording.REQUEST.match(text):
+                continue
             lead_in = _lead_in(message[:first], previous, text)
             is_correction = wording.CORRECTS.search(message, max(0, min(start, first - 80)), end) is not None
             yield Statement(text, sentence, lead_in, is_correction)

@@ -35,6 +35,7 @@ TASK = _any_of(
     before=r"(?:^|(?<=[.!?] ))(?:(?:please|can you|could you|now) )*",
     after=r" (?!(?:this |that |it )?down)",
 )
+REQUEST = _any_of(r"(?:tell|show) me|explain|describe", before=r"^(?:please )?")
 PRESENTS_TEXT = re.compile(
     r"\b(?:e-?mail|message|letter|text|post|essay|story|review|article|bio|wrote|sent|says|said)\b[^:]{0,60}:\s*$",
     re.I,
