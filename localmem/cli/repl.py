@@ -16,6 +16,7 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from localmem.agent.agent import Agent
 from localmem.agent.events import Event
+from localmem.cli.interrupts import repeat_dropped_interrupts
 from localmem.cli.memory import show_blocks
 from localmem.cli.search import show_hits
 from localmem.cli.terminal import printable
@@ -31,6 +32,7 @@ _KEYS = (
 
 def converse(agent: Agent) -> None:
     click.secho(printable(f"{agent.name}, on {agent.model.spec.name}. /help for help."), dim=True, err=True)
+    repeat_dropped_interrupts()
     agent.memory.warm_up()
     session = _session(agent)
     upkeep: Iterator[Event] = iter(())

@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import pexpect
 import pytest
@@ -74,7 +76,10 @@ def test_no_connection_is_attempted_after_a_pull(tmp_path):
 
 def test_an_interactive_chat():
     environment = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
-    chat = pexpect.spawn(LOCALMEM[0], [*LOCALMEM[1:], "chat"], env=environment, encoding="utf-8", timeout=120)
+    # A test run that was started as a background job ignores Ctrl-C, and its children would too.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"env": environment, "encoding": "utf-8", "timeout": 120, "preexec_fn": heed_ctrl_c}
+    chat = pexpect.spawn(LOCALMEM[0], [*LOCALMEM[1:], "chat"], **options)
 
     def enter(keys, expected):
         chat.expect_exact("\x1b[?2004h")  # the line editor has started
