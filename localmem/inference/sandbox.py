@@ -22,7 +22,7 @@ class Runaway(Exception):
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"+", "*", "**"})
+    intercepted_binops = frozenset({"+", "*", "**", "%"})
 
     def __init__(self, **options: Any) -> None:
         # The optimiser would run constant expressions while compiling, outside the limits.

@@ -1,6 +1,6 @@
+import cProfile
 import json
 import random
-import time
 
 import pytest
 
@@ -68,15 +68,15 @@ def test_no_completion_is_shorter(engine):
     ("schema", "opening", "unit"),
     [({"maxLength": 10**6}, '"', "a"), ({"pattern": "^(ab?)*$"}, '"', "ab"), (True, "", "[")],
 )
-def test_time_is_linear_in_the_prefix(schema, opening, unit):
+def test_work_is_linear_in_the_prefix(schema, opening, unit):
     tree = compile_schema(schema).tree
 
-    def seconds(count):
-        start = time.process_time()
-        assert shortest_completion(tree, opening + unit * count)
-        return time.process_time() - start
+    def calls(count):
+        with cProfile.Profile() as profile:
+            assert shortest_completion(tree, opening + unit * count)
+        return sum(entry.callcount for entry in profile.getstats())
 
-    assert seconds(5000) < 40 * seconds(500) + 0.5
+    assert calls(2000) < 15 * calls(200)
 
 
 def test_a_prefix_outside_the_grammar_is_a_bug():

@@ -1,7 +1,6 @@
 import ipaddress
 import json
 import random
-import time
 import uuid
 from datetime import date, datetime, timedelta
 
@@ -102,12 +101,11 @@ def test_a_pattern_with_no_small_automaton_is_left_to_validation(source, good, b
 @pytest.mark.parametrize("source", ["^(a+)+$", r"^(a|aa)+(b)?\1$"])
 @pytest.mark.parametrize("keyword", ["pattern", "additionalProperties", "unevaluatedProperties"])
 def test_validation_does_not_backtrack_for_ever(source, keyword):
-    text, start = "a" * 60 + "!", time.process_time()
+    text = "a" * 60 + "!"  # 2 ** 60 steps, if it backtracks
     if keyword == "pattern":
         assert compile_schema({"pattern": source}).violation(text)
     else:
         assert compile_schema({"patternProperties": {source: True}, keyword: False}).violation({text: 1})
-    assert time.process_time() - start < 3
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from localmem import LocalmemError
@@ -36,24 +34,38 @@ def test_a_template_reaches_nothing_outside(source):
     [
         "{% set r = range(99999) %}{% for a in r %}{% for b in r if false %}{% endfor %}{% endfor %}",
         "{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(50) }}",
+    ],
+    ids=["loops", "recursion"],
+)
+def test_a_template_that_does_not_end_is_stopped(source, monkeypatch):
+    monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.3)
+    with pytest.raises(LocalmemError, match=r"chat template fails.*runs for over 0\.3 seconds"):
+        render(source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
         "{{ 9 ** (9 ** 9) }}",
         "{{ 'a' * 10 ** 11 }}",
-        "{% set s = 'a' * 10 ** 6 %}{% for _ in range(99999) %}{{ s }}{% endfor %}",
+        "{% set s = 'a' * 10 ** 3 %}{% for _ in range(99999) %}{{ s }}{% endfor %}",
         *(
             DOUBLING.replace("STEP", step)
             for step in ("n.s + n.s", "n.s ~ n.s", "[n.s, n.s] | join", "'%s%s' % (n.s, n.s)")
         ),
-        "{% if %}",
-        "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
     ],
-    ids=range(11),
+    ids=range(7),
 )
-def test_a_runaway_or_broken_template_is_refused_soon(source, monkeypatch):
-    monkeypatch.setattr(sandbox, "MAX_SECONDS", 0.3)
-    started = time.process_time()
+def test_a_template_that_grows_is_stopped_by_its_size_and_not_by_the_clock(source, monkeypatch):
+    monkeypatch.setattr(sandbox, "MAX_SIZE", 1 << 16)
+    with pytest.raises(LocalmemError, match=r"chat template fails.*it builds too"):
+        render(source)
+
+
+@pytest.mark.parametrize("source", ["{% if %}", "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}"], ids=range(2))
+def test_a_broken_template_is_refused(source):
     with pytest.raises(LocalmemError, match="chat template fails"):
         render(source)
-    assert time.process_time() - started < 1
 
 
 def test_the_checks_leave_a_templates_meaning_alone():
