@@ -36,10 +36,25 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         "CREATE INDEX notes_by_source ON notes (source) WHERE source IS NOT NULL",
         "CREATE INDEX notes_by_successor ON notes (successor) WHERE successor IS NOT NULL",
         "CREATE INDEX notes_with_topics ON notes (label, state) WHERE topic != ''",
+        """CREATE TABLE documents (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
+            unit TEXT NOT NULL, version TEXT NOT NULL, time TEXT NOT NULL)""",
+        """CREATE TABLE sections (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE, ordinal INTEGER NOT NULL,
+            heading TEXT NOT NULL, numbers TEXT NOT NULL, text TEXT NOT NULL)""",
+        "CREATE INDEX sections_in_order ON sections (document, ordinal)",
+        # The messages that were written with a document's text in view.
+        """CREATE TABLE uses (
+            message INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+            PRIMARY KEY (message, document)) WITHOUT ROWID""",
+        "CREATE INDEX uses_by_document ON uses (document)",
         """CREATE TABLE searchable (
             position INTEGER PRIMARY KEY AUTOINCREMENT, stamp INTEGER NOT NULL DEFAULT (random()),
             message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,
-            note INTEGER UNIQUE REFERENCES notes ON DELETE CASCADE)""",
+            note INTEGER UNIQUE REFERENCES notes ON DELETE CASCADE,
+            section INTEGER UNIQUE REFERENCES sections ON DELETE CASCADE)""",
         # `facts` lists the id of each line's fact, or null for a blank line.
         """CREATE TABLE blocks (
             id INTEGER PRIMARY KEY, label TEXT NOT NULL UNIQUE, size_limit INTEGER NOT NULL,

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from localmem.memory.documents.sections import Filed, Place
+
 Role = Literal["user", "assistant", "tool", "event"]
-Source = Literal["message", "note"]
-SOURCES: tuple[Source, ...] = ("message", "note")
+Source = Literal["message", "note", "document"]
+SOURCES: tuple[Source, ...] = ("message", "note", "document")
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Entry:
-    """A searchable message or note, as the record hands it to the index.
+    """A searchable message, note or section of a document, as the record hands it to the index.
 
     `position` orders all entries. It can be used again after a rollback or a restored backup, but the
     random `stamp` cannot, so the index can tell which of its rows the record still stands behind.
@@ -56,8 +58,10 @@ class Entry:
     given_id: str | None = None
     tags: tuple[str, ...] = ()
     is_former: bool = False
+    filed: Filed | None = None
 
     def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0) -> "Hit":
+        start = max(self.text.find(passage), 0) if self.filed else 0
         return Hit(
             f"{self.source}:{self.source_id}" if self.given_id is None else self.given_id,
             passage,
@@ -70,6 +74,7 @@ class Entry:
             self.tags,
             self.is_former,
             cosine,
+            self.filed.place(start, start + len(passage)) if self.filed else None,
         )
 
 
@@ -92,3 +97,4 @@ class Hit:
     tags: tuple[str, ...] = ()
     is_former: bool = False
     cosine: float = 0.0
+    place: Place | None = None  # in a document

@@ -53,6 +53,9 @@ class Index:
     def in_time_order(self, filters: Filters, limit: int) -> list[Hit]:
         return self._hits(self._read(lambda table: table.in_time_order(filters, limit)))
 
+    def update(self, *, settle: bool) -> None:
+        self._read(lambda table: [])
+
     def _hits(self, found: list[Found]) -> list[Hit]:
         entries = self._record.searchable.at(passage.position for passage in found)
         return [

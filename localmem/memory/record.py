@@ -12,6 +12,7 @@ from typing import Any, get_args
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.changes import Changes
 from localmem.memory.database import Database, storable, timestamp
+from localmem.memory.documents.shelf import Shelf
 from localmem.memory.entries import Block, Message, Role
 from localmem.memory.facts import Facts, read_only_error
 from localmem.memory.ledger import Author
@@ -35,6 +36,7 @@ class Record:
         self.searchable = Searchable(self.database)
         self.facts = Facts(self.database)
         self.changes = Changes(self.database)
+        self.documents = Shelf(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes the writes inside it one: all are stored, or none. Transactions nest."""

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from localmem.memory.database import Database
+from localmem.memory.documents.sections import Filed, Section
 from localmem.memory.entries import Entry
 
 _BEYOND = 2**63 - 1
@@ -22,7 +23,7 @@ class Searchable:
         return messages, notes
 
     def entries(self, after: int, limit: int) -> list[Entry]:
-        """The next searchable messages and notes past the position `after`."""
+        """The next entries past the position `after`."""
         return self._entries("position > ? ORDER BY position LIMIT ?", after, limit)
 
     def at(self, positions: Iterable[int]) -> dict[int, Entry]:
@@ -31,11 +32,11 @@ class Searchable:
         return {entry.position: entry for entry in found}
 
     def holding(self, text: str, before_id: int | None) -> Iterator[Entry]:
-        """The entries with `text` anywhere in them, in either case of ASCII letters, newest first."""
+        """The messages and notes that hold `text`, in either case of ASCII letters, newest first."""
         pattern, position = "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%", _BEYOND
         while found := self._entries(
             "position < ? AND (note IS NOT NULL OR thread IS NOT NULL OR message < ?) "
-            "AND coalesce(content, text) LIKE ? ESCAPE '\\' ORDER BY position DESC LIMIT 32",
+            "AND coalesce(content, notes.text) LIKE ? ESCAPE '\\' ORDER BY position DESC LIMIT 32",
             position,
             _BEYOND if before_id is None else before_id,
             pattern,
@@ -58,21 +59,37 @@ class Searchable:
         )
         return count, stamp or 0
 
+    def around(self, section_id: int, steps: int) -> list[Entry]:
+        """A section and those up to `steps` before and after it, in their document's order."""
+        return self._entries(
+            "section IN (SELECT near.id FROM sections AS own JOIN sections AS near USING (document) "
+            "WHERE own.id = ?1 AND near.ordinal BETWEEN own.ordinal - ?2 AND own.ordinal + ?2) "
+            "ORDER BY ordinal",
+            section_id,
+            steps,
+        )
+
     def _entries(self, condition: str, *parameters: object) -> list[Entry]:
         rows = self._run(
-            "SELECT position, stamp, iif(note IS NULL, 'message', 'note'), coalesce(message, note), "
-            "coalesce(content, text), coalesce(messages.time, notes.time), coalesce(name, role), role, "
-            "thread, given_id, coalesce(messages.tags, notes.tags), state IS 'former' "
+            "SELECT position, stamp, "
+            "CASE WHEN message THEN 'message' WHEN note THEN 'note' ELSE 'document' END, "
+            "coalesce(message, note, document), coalesce(content, notes.text, sections.text), "
+            "coalesce(messages.time, notes.time, documents.time), coalesce(messages.name, role), role, "
+            "thread, given_id, coalesce(messages.tags, notes.tags, '[]'), state IS 'former', "
+            "section, heading, numbers, documents.name, path, unit "
             "FROM searchable LEFT JOIN messages ON messages.id = message "
-            f"LEFT JOIN notes ON notes.id = note WHERE {condition}",
+            "LEFT JOIN notes ON notes.id = note LEFT JOIN sections ON sections.id = section "
+            f"LEFT JOIN documents ON documents.id = document WHERE {condition}",
             *parameters,
         )
         return [_entry(row) for row in rows]
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    position, stamp, source, id, text, written, speaker, role, thread, given_id, tags, is_former = row
+    position, stamp, source, id, text, written, speaker, role, thread, given_id, tags, is_former = row[:12]
+    section_id, heading, numbers, *document = row[12:]
     time, tags = datetime.fromisoformat(written), tuple(json.loads(tags))
+    filed = section_id and Filed(section_id, Section(heading, text, tuple(json.loads(numbers))), *document)
     return Entry(
-        position, stamp, source, id, text, time, speaker, role, thread, given_id, tags, bool(is_former)
+        position, stamp, source, id, text, time, speaker, role, thread, given_id, tags, bool(is_former), filed
     )

@@ -98,6 +98,18 @@ class Memory:
         vectors = embedder.embed_passages([storable(text) for text in texts])
         return [float(cosine) for cosine in vectors @ embedder.embed_query(_query(query))]
 
+    def update_index(self, *, settle: bool = True) -> None:
+        """Indexes what is new in the record. Without `settle`, upkeep waits, as more is about to come."""
+        self._load_index().update(settle=settle)
+
+    def purge_index(self) -> None:
+        """Leaves no trace in the index of what the record no longer has."""
+        import shutil
+
+        with agents.index_lock(self.folder):
+            if (self.folder / "index").exists():
+                shutil.rmtree(self.folder / "index")
+
     def warm_up(self) -> None:
         """Starts loading LanceDB and the embedder in the background. It never downloads."""
         if self._warm_up is None:
