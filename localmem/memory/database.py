@@ -55,6 +55,12 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             message INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE,
             note INTEGER UNIQUE REFERENCES notes ON DELETE CASCADE,
             section INTEGER UNIQUE REFERENCES sections ON DELETE CASCADE)""",
+        # The entries that have left `searchable`, so that the index learns of them without comparing all.
+        """CREATE TABLE removals (
+            id INTEGER PRIMARY KEY, stamp INTEGER NOT NULL DEFAULT (random()),
+            position INTEGER NOT NULL, entry_stamp INTEGER NOT NULL)""",
+        """CREATE TRIGGER log_removal AFTER DELETE ON searchable BEGIN
+            INSERT INTO removals (position, entry_stamp) VALUES (old.position, old.stamp); END""",
         # `facts` lists the id of each line's fact, or null for a blank line.
         """CREATE TABLE blocks (
             id INTEGER PRIMARY KEY, label TEXT NOT NULL UNIQUE, size_limit INTEGER NOT NULL,
