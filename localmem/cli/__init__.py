@@ -8,6 +8,7 @@ from localmem.cli import agents, call, chat, doctor, importing, memory, models, 
 from localmem.cli.memory_edit import edit
 from localmem.cli.memory_history import history, undo_
 from localmem.cli.memory_notes import add, notes
+from localmem.cli.memory_share import share, unshare
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 
@@ -22,7 +23,7 @@ class _Commands(click.Group):
             raise click.ClickException(printable(str(error))) from error
 
 
-for _subcommand in (edit, notes, add, history, undo_):
+for _subcommand in (edit, notes, add, history, undo_, share, unshare):
     memory.memory.add_command(_subcommand)
 
 _COMMANDS = [

@@ -14,6 +14,7 @@ from localmem.memory.record import Record
 Fields = dict[str, Any]
 
 _MINUTE = len("2026-05-08T13:56")
+_AUTHORS = {"agent": "by the agent", "user": "by the user", "shared": "through the shared block"}
 _SIGNS = {"added": "+", "restored": "+", "moved": ">"}
 
 count_option = click.option(
@@ -60,7 +61,7 @@ def describe_fact(fact: Fields) -> str:
 
 
 def describe_change(change: Fields) -> str:
-    about = [_when(change), f"by the {change['by']}", *_source(change)]
+    about = [_when(change), _AUTHORS[change["by"]], *_source(change)]
     about += [f"undoes {change['undoes']}"] if change["undoes"] else []
     about += [f"undone by {change['undone_by']}"] if change["undone_by"] else []
     edits = list(map(_describe_edit, change["edits"]))

@@ -1,6 +1,6 @@
 """`localmem memory`: see an agent's blocks. Its other subcommands are in the `memory_*` modules."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from textwrap import indent
 
@@ -43,23 +43,29 @@ def show(label: str | None, agent: str | None, sources: bool, as_json: bool) -> 
         record = opened.record
         blocks = [record.block(label)] if label else list(record.blocks().values())
         facts = {b.label: fact_fields(record, record.facts.current(b.label)) for b in blocks if sources}
-        count = record.facts.count_notes()
+        count, partners = record.facts.count_notes(), record.sharing.partners()
     if as_json:
-        echo_json([asdict(block) | ({"facts": facts[block.label]} if sources else {}) for block in blocks])
+        extras = {"facts": facts, "shared_with": partners}.items()
+        echo_json([asdict(b) | {key: of[b.label] for key, of in extras if b.label in of} for b in blocks])
         return
     for block in blocks:
-        show_block(block, "\n".join(map(describe_fact, facts[block.label])) if sources else block.text)
+        text = "\n".join(map(describe_fact, facts[block.label])) if sources else block.text
+        show_block(block, text, partners.get(block.label, ()))
     if not label:
         hint = " `localmem memory notes` lists them." if count else ""
         click.echo(f"Archival memory has {count:,} note{'s' * (count != 1)}.{hint}")
 
 
 def open_memory(agent: str | None) -> Memory:
+    return Memory.open(agent_name(agent))
+
+
+def agent_name(agent: str | None) -> str:
     if (name := last_agent() if agent is None else agent) is None:
         raise LocalmemError(
             "There are no agents yet. Make one with `localmem chat` or `localmem agents new NAME`."
         )
-    return Memory.open(name)
+    return name
 
 
 def show_blocks(blocks: Mapping[str, Block]) -> None:
@@ -67,9 +73,10 @@ def show_blocks(blocks: Mapping[str, Block]) -> None:
         show_block(block, block.text)
 
 
-def show_block(block: Block, text: str) -> None:
+def show_block(block: Block, text: str, partners: Sequence[str] = ()) -> None:
     facts = [block.description, f"{len(block.text):,} of {block.limit:,} characters"]
     facts += ["read-only"] * block.read_only
+    facts += [f"shared with {', '.join(partners)}"] * bool(partners)
     show_entry(block.label, "; ".join(filter(None, facts)), text or "(empty)")
 
 

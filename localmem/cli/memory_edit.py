@@ -60,11 +60,11 @@ def edit(
             raise LocalmemError(
                 "The input is empty, so nothing was changed. To clear a block, give '' as TEXT."
             )
-        block = record.block(label)
+        block, partners = record.block(label), record.sharing.partners()
     if as_json:
         echo_json(asdict(block))
     else:
-        show_block(block, block.text)
+        show_block(block, block.text, partners.get(label, ()))
 
 
 def _text_of(record: Record, label: str) -> str:

@@ -3,9 +3,10 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from localmem.errors import LocalmemError
 APPLICATION_ID = int.from_bytes(b"lmem")
 BUSY_SECONDS = 60
 MAX_INTEGER = 2**63 - 1
+_LOG_BYTES = 8 << 20  # to which the log is cut back after a large transaction
 
 # Append only: a store's format version is the number of these that it has had.
 MIGRATIONS: dict[str, tuple[str, ...]] = {
@@ -25,7 +27,7 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             calls TEXT NOT NULL, thread TEXT, key BLOB UNIQUE, given_id TEXT,
             tags TEXT NOT NULL DEFAULT '[]', content TEXT NOT NULL)""",
         "CREATE INDEX chat_messages ON messages (id) WHERE thread IS NULL",
-        # Every fact: a line of the block `label`, or a note of archival memory. No row is ever deleted.
+        # Every fact: a line of the block `label`, or an archival note. Only forgetting deletes one.
         """CREATE TABLE notes (
             id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, source INTEGER,
             tags TEXT NOT NULL DEFAULT '[]', state TEXT NOT NULL DEFAULT 'current', label TEXT,
@@ -68,7 +70,7 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             facts TEXT NOT NULL DEFAULT '[]')""",
         # A change is undone whole. `moves` has what it did to each fact, and `splices` to a block's text.
         """CREATE TABLE changes (
-            id INTEGER PRIMARY KEY, time TEXT NOT NULL, author TEXT NOT NULL, source INTEGER,
+            id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, author TEXT NOT NULL, source INTEGER,
             undoes INTEGER, undone_by INTEGER)""",
         """CREATE TABLE moves (
             change INTEGER NOT NULL REFERENCES changes, note INTEGER NOT NULL REFERENCES notes,
@@ -86,6 +88,7 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
     ),
 }
 
+_FORMAT = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
 _REMEDIES = {
     sqlite3.SQLITE_BUSY: "Another process is writing to it. Try again when that has finished.",
     sqlite3.SQLITE_FULL: "Free some disk space. What was stored before is safe.",
@@ -105,20 +108,40 @@ def timestamp(time: datetime | None = None) -> str:
     return (time if time.tzinfo else time.astimezone()).isoformat()
 
 
+def check_format(path: Path, latest: int = len(MIGRATIONS)) -> None:
+    """Refuses a store of a newer version, and changes no byte of it. Damage is left for others to report."""
+    # A connection that can write folds a log into the file as it closes. One that cannot leaves a new log.
+    mode = "ro" if Path(f"{path}-wal").exists() else "rw"
+    address = f"{path.absolute().as_uri()}?mode={mode}"
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(address, uri=True)) as probe:
+        application, version, _ = probe.execute(_FORMAT).fetchone()
+        if application == APPLICATION_ID:
+            _check_version(path, version, latest)
+
+
+def _check_version(path: Path, version: int, latest: int) -> None:
+    if version > latest:
+        raise LocalmemError(
+            f"{path} has format {version}, and this localmem reads up to {latest}. "
+            "Upgrade localmem to open it."
+        )
+
+
 class Database:
     """One connection, which threads take in turn. A commit is on the disk when it returns."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, migrations: dict[str, tuple[str, ...]] = MIGRATIONS) -> None:
+        self.path, self._migrations = path, migrations
+        self.around: Callable[[], AbstractContextManager[None]] = nullcontext  # each outermost transaction
         self._turn = threading.RLock()
         self._depth = 0
         if not path.exists():
             # SQLite gives its log and shared-memory files the permissions of this one.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._file = path.stat()
+        check_format(path, len(migrations))
         with self._explained():
-            self._connection = sqlite3.connect(
-                path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+            self._connection = self._connect()
         try:
             self._prepare()
         except BaseException:
@@ -129,7 +152,9 @@ class Database:
         """The rows that one statement returns."""
         values = [storable(value) if isinstance(value, str) else value for value in parameters]
         with self._turn, self._explained():
-            if self._depth and not self._connection.in_transaction:
+            if not self._depth:
+                self._check_in_place()
+            elif not self._connection.in_transaction:
                 # On a full disk SQLite rolls back by itself. Going on would commit half of a step.
                 raise LocalmemError(f"A write to {self.path} failed and was undone. Try again.")
             return self._connection.execute(sql, values).fetchall()
@@ -143,7 +168,8 @@ class Database:
             try:
                 self.run(f"SAVEPOINT {savepoint}" if depth else "BEGIN IMMEDIATE")
                 begun, self._depth = True, depth + 1
-                yield
+                with nullcontext() if depth else self.around():
+                    yield
                 self.run(f"RELEASE {savepoint}" if depth else "COMMIT")
             except BaseException:
                 if not depth:
@@ -155,34 +181,67 @@ class Database:
             finally:
                 self._depth = depth
 
+    def scrub(self) -> None:
+        """Leaves what has been deleted in neither the file nor its log. Not for use in a transaction."""
+        with self._turn:
+            self._empty_log()  # first too, since that may free the room for the rest
+            try:
+                # `secure_delete` zeroes a deleted row, but not the copies left by moving it between pages.
+                self.run("VACUUM")
+            finally:
+                self._empty_log()
+
     def close(self) -> None:
         with self._turn:
             self._connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        connect = partial(
+            sqlite3.connect, self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection = connect()
+        try:
+            connection.execute(_FORMAT).fetchall()
+        except sqlite3.DatabaseError as error:
+            connection.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
+                raise
+            # The disk has no room for the log's shared index. A connection that shares nothing needs none.
+            connection = connect()
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        return connection
+
+    def _check_in_place(self) -> None:
+        """SQLite goes on using a deleted file, so it would acknowledge writes that nobody can read."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat(self._file, os.stat(self.path)):
+                return
+        raise LocalmemError(f"{self.path} has been removed or replaced since it was opened. Open it again.")
+
+    def _empty_log(self) -> None:
+        [(is_busy, _, _)] = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        if is_busy:
+            raise LocalmemError(f"Another process is still reading {self.path}. Let it finish.")
 
     def _prepare(self) -> None:
         version = self._version()  # first, so that a file which is refused is never written to
         self.run("PRAGMA journal_mode = WAL")
         for setting in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON"):
             self.run(f"PRAGMA {setting}")
-        if version < len(MIGRATIONS):
+        self.run(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+        if version < len(self._migrations):
             with self.transaction():
                 # Read again: another process may have migrated while this one waited.
-                for statements in list(MIGRATIONS.values())[self._version() :]:
+                for statements in list(self._migrations.values())[self._version() :]:
                     for statement in statements:
                         self.run(statement)
-                self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+                self.run(f"PRAGMA user_version = {len(self._migrations)}")
 
     def _version(self) -> int:
-        [(application, version, tables)] = self.run(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        )
+        [(application, version, tables)] = self.run(_FORMAT)
         if tables and application != APPLICATION_ID:
             raise LocalmemError(f"{self.path} is not a localmem store. Move it away, or use another agent.")
-        if version > len(MIGRATIONS):
-            raise LocalmemError(
-                f"{self.path} has format {version}, and this localmem reads up to {len(MIGRATIONS)}. "
-                "Upgrade localmem to open it."
-            )
+        _check_version(self.path, version, len(self._migrations))
         return int(version)
 
     @contextmanager

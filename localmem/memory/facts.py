@@ -177,7 +177,7 @@ class Facts:
         change = ledger.begin_after_making_room(label, source) if only_adds else ledger.begin(by, source)
         for index, line in enumerate(new):
             if line.fact is None and line.text.strip():
-                new[index] = Line(line.text, self._enter(change, line.text.strip(), label, source))
+                new[index] = Line(line.text, self.enter(change, line.text.strip(), label, source))
         state: State = "former" if by == "agent" else "withdrawn"
         ended = ledger.time_of(source)
         for gone, heir in replacements(old, new):
@@ -189,7 +189,7 @@ class Facts:
                 self.set_topic(successor, self.get(gone.fact).topic)
         ledger.write_lines(change, label, new)
 
-    def _enter(self, change: int, text: str, label: str, source: int | None) -> int:
+    def enter(self, change: int, text: str, label: str, source: int | None) -> int:
         """The fact for a new line: the note with this very text, brought into view, or else a new one."""
         if (note := self._in_archive(text)) and note.text == text:
             self._ledger.move(change, note.id, Standing("current", label))

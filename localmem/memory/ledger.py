@@ -6,9 +6,10 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from localmem.memory.database import Database, storable, timestamp
+from localmem.memory.entries import Block
 from localmem.memory.lines import Line, Splice, join, split
 
-Author = Literal["agent", "user"]
+Author = Literal["agent", "user", "shared"]  # the last is an edit that another agent made to a shared block
 State = Literal["current", "former", "withdrawn"]
 
 # Not every mark: "C#" is not "C", and "5%" is not "5".
@@ -159,6 +160,43 @@ class Ledger:
     def retag(self, fact: int, tags: tuple[str, ...]) -> None:
         self._run("UPDATE notes SET tags = ? WHERE id = ?", json.dumps(tags, ensure_ascii=False), fact)
         self._reindex(fact)
+
+    def is_borrowed(self, fact: int) -> bool:
+        """Whether the fact came from another agent, through a shared block."""
+        rows = self._run(
+            "SELECT author = 'shared' AND notes.source IS NULL FROM moves JOIN notes ON notes.id = note "
+            "JOIN changes ON changes.id = change WHERE note = ? ORDER BY change LIMIT 1",
+            fact,
+        )
+        return bool(rows and rows[0][0])
+
+    def ever_in(self, label: str) -> dict[int, bytes]:
+        """The facts that are or were lines of a block, with their keys."""
+        return dict(
+            self._run(
+                "SELECT id, key FROM notes WHERE label = ?1 "
+                "OR id IN (SELECT note FROM moves WHERE ?1 IN (label, was_label))",
+                label,
+            )
+        )
+
+    def blocks(self) -> dict[str, Block]:
+        rows = self._run("SELECT label, text, size_limit, description, read_only FROM blocks ORDER BY id")
+        return {
+            label: Block(label, text, limit, description, bool(read_only))
+            for label, text, limit, description, read_only in rows
+        }
+
+    def configure(self, block: Block) -> None:
+        """Makes a block, or changes its settings. Its text stays."""
+        self._run(
+            "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?1, ?2, ?3, ?4) "
+            "ON CONFLICT (label) DO UPDATE SET size_limit = ?2, description = ?3, read_only = ?4",
+            block.label,
+            block.limit,
+            block.description,
+            block.read_only,
+        )
 
     def lines(self, label: str) -> list[Line]:
         [(text, facts)] = self._run("SELECT text, facts FROM blocks WHERE label = ?", label)

@@ -15,8 +15,9 @@ from localmem.memory.database import Database, storable, timestamp
 from localmem.memory.documents.shelf import Shelf
 from localmem.memory.entries import Block, Message, Role
 from localmem.memory.facts import Facts, read_only_error
-from localmem.memory.ledger import Author
+from localmem.memory.ledger import Author, Ledger
 from localmem.memory.searchable import Searchable
+from localmem.memory.sharing.mirror import Mirror
 from localmem.memory.tags import check_tags
 
 MAX_CHARACTERS = 1_000_000
@@ -37,12 +38,15 @@ class Record:
         self.facts = Facts(self.database)
         self.changes = Changes(self.database)
         self.documents = Shelf(self.database)
+        self.sharing = Mirror(self.database)
+        self._ledger = Ledger(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Makes the writes inside it one: all are stored, or none. Transactions nest."""
         return self.database.transaction()
 
     def close(self) -> None:
+        self.sharing.close()
         self.database.close()
 
     def add_message(
@@ -123,11 +127,8 @@ class Record:
 
     def blocks(self) -> dict[str, Block]:
         """The blocks by label, in the order they were made."""
-        rows = self._run("SELECT label, text, size_limit, description, read_only FROM blocks ORDER BY id")
-        return {
-            label: Block(label, text, limit, description, bool(read_only))
-            for label, text, limit, description, read_only in rows
-        }
+        self.sharing.catch_up()
+        return self._ledger.blocks()
 
     def block(self, label: str) -> Block:
         blocks = self.blocks()
@@ -192,15 +193,7 @@ class Record:
 
     def _save_block(self, block: Block, by: Author, source: int | None) -> Block:
         _check_block(block)
-        self._run(
-            "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?, ?, ?, ?) "
-            "ON CONFLICT (label) DO UPDATE SET size_limit = excluded.size_limit, "
-            "description = excluded.description, read_only = excluded.read_only",
-            block.label,
-            block.limit,
-            block.description,
-            block.read_only,
-        )
+        self._ledger.configure(block)
         self.facts.rewrite(block.label, storable(block.text), by, source)
         return self.block(block.label)
 
