@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import datetime
@@ -60,9 +61,10 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         # The entries that have left `searchable`, so that the index learns of them without comparing all.
         """CREATE TABLE removals (
             id INTEGER PRIMARY KEY, stamp INTEGER NOT NULL DEFAULT (random()),
-            position INTEGER NOT NULL, entry_stamp INTEGER NOT NULL)""",
+            position INTEGER NOT NULL, entry_stamp INTEGER NOT NULL, is_section INTEGER NOT NULL)""",
         """CREATE TRIGGER log_removal AFTER DELETE ON searchable BEGIN
-            INSERT INTO removals (position, entry_stamp) VALUES (old.position, old.stamp); END""",
+            INSERT INTO removals (position, entry_stamp, is_section)
+            VALUES (old.position, old.stamp, old.section IS NOT NULL); END""",
         # `facts` lists the id of each line's fact, or null for a blank line.
         """CREATE TABLE blocks (
             id INTEGER PRIMARY KEY, label TEXT NOT NULL UNIQUE, size_limit INTEGER NOT NULL,
@@ -219,9 +221,12 @@ class Database:
         raise LocalmemError(f"{self.path} has been removed or replaced since it was opened. Open it again.")
 
     def _empty_log(self) -> None:
-        [(is_busy, _, _)] = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
-        if is_busy:
-            raise LocalmemError(f"Another process is still reading {self.path}. Let it finish.")
+        # SQLite waits for readers and writers, but gives up at once on another checkpoint.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise LocalmemError(f"Another process is still reading {self.path}. Let it finish.")
+            time.sleep(0.02)
 
     def _prepare(self) -> None:
         version = self._version()  # first, so that a file which is refused is never written to

@@ -1,0 +1,52 @@
+"""Deleted rows linger in SQLite's pages and log, and in the index. Erasing takes them off the disk."""
+
+import logging
+import math
+import uuid
+from typing import TYPE_CHECKING
+
+from localmem.errors import LocalmemError
+from localmem.memory.agents import InUse, index_lock
+from localmem.memory.record import Record
+
+if TYPE_CHECKING:
+    from localmem.memory.store import Memory
+
+ERASING = "erasing"  # the setting that stands from a deletion until its erasure is complete
+
+_log = logging.getLogger(__name__)
+
+
+def note_erasure_due(record: Record) -> None:
+    """For the transaction that deletes, so that no kill can come between the two."""
+    record.set_setting(ERASING, uuid.uuid4().hex)
+
+
+def erase(memory: "Memory", patience: float = math.inf) -> None:
+    """Does the erasure that is due, if one is. It can be cut short and repeated."""
+    record = memory.record
+    if record.setting(ERASING) is None:
+        return
+    with index_lock(memory.folder, "erasing.lock", patience):
+        if (token := record.setting(ERASING)) is None:
+            return
+        try:
+            memory.purge_index()
+            record.database.scrub()
+            # Another token is that of a later deletion, which this erasure may have missed.
+            record.database.run("DELETE FROM settings WHERE key = ? AND value = ?", ERASING, token)
+        except (LocalmemError, OSError) as error:
+            raise LocalmemError(
+                f"What {memory.name!r} has forgotten is not yet erased from the disk. "
+                f"{str(error).rstrip('.')}. The next command on this agent tries again."
+            ) from error
+
+
+def finish_erasing(memory: "Memory") -> None:
+    """On opening. A full disk must not keep the user from their memory, so a failure is only reported."""
+    try:
+        erase(memory, patience=0)
+    except InUse:
+        pass  # another process is at it
+    except (LocalmemError, OSError) as error:
+        _log.warning("%s", error)
