@@ -9,6 +9,8 @@ from datetime import datetime
 from localmem.memory.database import Database, storable, timestamp
 from localmem.memory.documents.sections import Section, Unit
 
+_LONGEST_NAME = 4096
+
 
 @dataclass(frozen=True)
 class Document:
@@ -33,11 +35,18 @@ class Shelf:
         return bool(self._run("SELECT 1 FROM documents LIMIT 1"))
 
     def all(self) -> list[Document]:
-        rows = self._run("SELECT path, name, unit, version, time, id FROM documents ORDER BY path")
-        return [
-            Document(path, name, unit, version, datetime.fromisoformat(time), id)
-            for path, name, unit, version, time, id in rows
-        ]
+        return self._documents("1")
+
+    def named(self, name: str) -> list[Document]:
+        """The documents whose name, or the end of it after a slash, is `name` in either case."""
+        if len(name) > _LONGEST_NAME:
+            return []
+        return self._documents("'/' || name GLOB ?", "*/" + "".join(map(_in_either_case, name)))
+
+    def opening(self, document_id: int) -> int | None:
+        """The id of the document's first section."""
+        rows = self._run("SELECT id FROM sections WHERE document = ? ORDER BY ordinal LIMIT 1", document_id)
+        return rows[0][0] if rows else None
 
     def put(self, document: Document, sections: Iterable[Section]) -> int:
         """Stores a file whole, in place of its last version. Sections that stayed are not indexed again."""
@@ -59,6 +68,9 @@ class Shelf:
             self._run("DELETE FROM sections WHERE id IN (SELECT value FROM json_each(?))", json.dumps(gone))
         return int(id)
 
+    def set_version(self, id: int, version: str) -> None:
+        self._run("UPDATE documents SET version = ? WHERE id = ?", version, id)
+
     def remove(self, id: int) -> None:
         self._run("DELETE FROM documents WHERE id = ?", id)
 
@@ -70,6 +82,24 @@ class Shelf:
             message,
             json.dumps(list(documents)),
         )
+
+    def used_by(self, message_ids: Iterable[int]) -> set[int]:
+        """Those of the messages that were written with a document in view."""
+        rows = self._run(
+            "SELECT message FROM uses WHERE message IN (SELECT value FROM json_each(?))",
+            json.dumps(list(message_ids)),
+        )
+        return {message for (message,) in rows}
+
+    def _documents(self, condition: str, *parameters: object) -> list[Document]:
+        rows = self._run(
+            f"SELECT path, name, unit, version, time, id FROM documents WHERE {condition} ORDER BY path",
+            *parameters,
+        )
+        return [
+            Document(path, name, unit, version, datetime.fromisoformat(time), id)
+            for path, name, unit, version, time, id in rows
+        ]
 
     def _put_section(self, document: int, ordinal: int, section: Section, same: int | None) -> None:
         numbers = json.dumps(section.numbers, separators=(",", ":"))
@@ -86,3 +116,9 @@ class Shelf:
             section.text,
         )
         self._run("INSERT INTO searchable (section) VALUES (?)", id)
+
+
+def _in_either_case(character: str) -> str:
+    """As a GLOB pattern, because LIKE and NOCASE know the cases of ASCII alone."""
+    cases = {case for case in (character, character.lower(), character.upper()) if len(case) == 1}
+    return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character

@@ -1,0 +1,52 @@
+"""`localmem ingest`: give an agent files and folders to answer from."""
+
+import click
+
+from localmem.cli.options import agent_option, echo_json, json_option
+from localmem.cli.terminal import printable
+from localmem.memory.agents import last_agent
+from localmem.memory.documents.account import Account
+from localmem.memory.store import Memory
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@agent_option
+@click.option("--include", metavar="PATTERN", multiple=True, help="In folders, only such files, as '*.md'.")
+@click.option("--exclude", metavar="PATTERN", multiple=True, help="In folders, no such files or folders.")
+@json_option
+def ingest(
+    paths: tuple[str, ...],
+    agent: str | None,
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Add files and folders to an agent's memory. Ingesting again handles only what changed.
+
+    It reads text, Markdown, source code, HTML, PDF, Word, CSV and JSON Lines. The agent is made if there is
+    none. The exit status is 1 if any path had a problem; the others are ingested all the same.
+    """
+    from localmem.memory.documents.ingest import ingest
+
+    name = (last_agent() or "default") if agent is None else agent
+    with Memory.open(name, create=True) as memory:
+        try:
+            account = ingest(memory, paths, include=include, exclude=exclude)
+        except KeyboardInterrupt:
+            click.echo("\nStopped. What was stored is kept, and the same command does the rest.", err=True)
+            raise SystemExit(130) from None
+    if as_json:
+        echo_json({"agent": name} | vars(account) | {"problems": list(map(vars, account.problems))})
+    else:
+        show_account(account, name)
+    if account.problems:
+        raise SystemExit(1)
+
+
+def show_account(account: Account, agent: str) -> None:
+    click.echo(f"{agent}: {account.summary}")
+    for reason, count in account.skipped.most_common():
+        click.echo(f"  Skipped, {reason}: {count:,}")
+    for problem in account.problems:
+        click.echo("  " + printable(str(problem)).replace("\n", "\\n"))

@@ -1,0 +1,15 @@
+"""Turns bytes into text."""
+
+import chardet
+
+# Unicode and the code pages of Windows. Rarer encodings would win wrong guesses on short files.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "euc-jp"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
+)
+
+
+def decode(data: bytes) -> str | None:
+    """The text, with every line ending in a line feed, or None if `data` is binary."""
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    return encoding and data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,108 @@
+"""Finds the files to read among the paths that the user gave."""
+
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from localmem.memory.documents.ignoring import Rules
+from localmem.memory.documents.problems import cause_of
+from localmem.paths import home
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """`path` has no link in it. A file `is_named` if the user gave it, and not a folder that holds it."""
+
+    path: str
+    name: str
+    size: int
+    mount: str
+    is_named: bool = False
+
+
+def path_key(path: str | Path) -> str:
+    """A path as the record holds it. Bytes that are not UTF-8 are spelt out, so that no two paths merge."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+class Survey:
+    """`include` and `exclude` are patterns as in .gitignore, for the files within folders."""
+
+    def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
+        self.files: dict[str, Found] = {}
+        self.folders: list[Path] = []  # those given
+        self.failures: dict[str, str] = {}  # the cause, for each path that could not be looked into
+        self.passed_over: set[str] = set()  # by `include` and `exclude`
+        self.skipped: Counter[str] = Counter()
+        self._include, self._exclude = include, exclude
+        self._home = Path(os.path.realpath(home()))
+
+    def add(self, given: Path) -> None:
+        path = Path(os.path.realpath(given))
+        try:
+            status = path.stat()
+            if path.is_relative_to(self._home):
+                self.failures[path_key(path)] = "It is in localmem's own home. Keep documents elsewhere."
+            elif stat.S_ISDIR(status.st_mode):
+                self._walk(path)
+            elif stat.S_ISREG(status.st_mode):
+                found = Found(str(path), given.name, status.st_size, _mount_of(path), is_named=True)
+                self.files[path_key(path)] = found
+            else:
+                self.failures[path_key(path)] = "It is a pipe or a device. Save its text in a file."
+        except OSError as error:
+            self.failures[path_key(path)] = cause_of(error)
+
+    def _walk(self, root: Path) -> None:
+        if root in self.folders:
+            return
+        waiting = [(root, Rules.above(root), _mount_of(root))]
+        self.folders.append(root)
+        wanted, unwanted = Rules.of(root, self._include), Rules.of(root, self._exclude)
+        while waiting:
+            folder, rules, mount = waiting.pop()
+            try:
+                rules, statuses = rules.within(folder), list(_listing(folder))
+            except OSError as error:
+                self.failures[path_key(folder)] = cause_of(error)
+                continue
+            for path, status in statuses:
+                is_folder = stat.S_ISDIR(status.st_mode)
+                if reason := self._reason_to_skip(path, status.st_mode, root, rules):
+                    self.skipped[reason] += 1
+                elif unwanted.match(path, is_folder=is_folder) or (
+                    self._include and not is_folder and not wanted.match(path)
+                ):
+                    self.skipped["left out by a pattern"] += 1
+                    self.passed_over.add(path_key(path))
+                elif is_folder:
+                    waiting.append((path, rules, str(path) if os.path.ismount(path) else mount))
+                else:
+                    found = Found(str(path), path.relative_to(root).as_posix(), status.st_size, mount)
+                    self.files.setdefault(path_key(path), found)
+
+    def _reason_to_skip(self, path: Path, mode: int, root: Path, rules: Rules) -> str | None:
+        if path.name.startswith((".", "~$")):  # Word's lock files begin with ~$
+            return "hidden"
+        if rules.match(path, is_folder=stat.S_ISDIR(mode)):
+            return "ignored by git"
+        if stat.S_ISLNK(mode):  # what it leads to within the folder is judged under its own name
+            is_inside = Path(os.path.realpath(path)).is_relative_to(root)
+            return "a link within the folder" if is_inside else "a link that leads outside"
+        if path == self._home:
+            return "localmem's own home"
+        return None if stat.S_ISDIR(mode) or stat.S_ISREG(mode) else "a pipe or a device"
+
+
+def _listing(folder: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    for path in sorted(folder.iterdir()):
+        with suppress(FileNotFoundError):  # deleted just now
+            yield path, path.lstat()
+
+
+def _mount_of(path: Path) -> str:
+    return str(next((folder for folder in (path, *path.parents) if os.path.ismount(folder)), path.anchor))
