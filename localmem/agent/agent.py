@@ -5,11 +5,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-from localmem.agent.events import Answered, Event, Recalled, Reply
+from localmem.agent.events import Answered, Event, Reply
 from localmem.agent.eviction import make_room
 from localmem.agent.functions import DECLARED
-from localmem.agent.guided.guide import UNKNOWN, Guide
-from localmem.agent.guided.recall import Recall
+from localmem.agent.guided.guide import Guide
 from localmem.agent.guided.review import mark_reviewed
 from localmem.agent.steps import Steps
 from localmem.agent.window import Fill, Window
@@ -18,6 +17,7 @@ from localmem.inference.generation import InvalidOutput
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool, ToolLike, read_tools
 from localmem.memory.agents import create_agent
+from localmem.memory.documents.ingest import Account, Paths, ingest
 from localmem.memory.entries import SOURCES, Block, Hit
 from localmem.memory.importing import Imported, import_messages
 from localmem.memory.store import Memory
@@ -64,41 +64,38 @@ class Agent:
         self.memory.claim()
         asked = self.memory.record.add_message("user", text)
         model, window = self._load()
-        steps = Steps(model, self.memory, window, self._tools, asked.id)
+        steps = Steps(model, self.memory, window, self._tools, asked)
         guide = Guide(model, self.memory, window, steps) if window.is_guided else None
-        found = Recall()
-        if guide:
-            yield from guide.review(through=asked.id - 1)
-            if (found := guide.recall(asked)).lines:
-                yield Recalled(found.lines)
-        else:
-            mark_reviewed(self.memory, asked)
-        # Left to itself, a small model makes an answer up. But a tool may know what memory does not.
-        if found.is_unknown and not self._tools:
-            yield steps.say(UNKNOWN)
-            truncated = False
-        else:
-            truncated = yield from self._answer(window, steps, asked.id)
+        is_answered = truncated = False
+        try:
+            if guide:
+                yield from guide.review(through=asked.id - 1)
+                is_answered = yield from guide.prepare(asked, has_tools=bool(self._tools))
+            else:
+                mark_reviewed(self.memory, asked)
+            if not is_answered:
+                truncated = yield from self._answer(window, steps, asked.id)
+        finally:
+            window.in_view.clear()
+            steps.store_text()
         yield Answered(truncated)
         if guide:
             yield from guide.review(through=asked.id)
-        yield Reply(steps.said, steps.calls, steps.usage, truncated)
+        yield Reply(steps.said, steps.calls, steps.usage, truncated, [cited.quote for cited in steps.cited])
 
     def _answer(self, window: Window, steps: Steps, asked: int) -> Generator[Event, None, bool]:
         """Calls, until the model replies. Returns whether the reply was cut short."""
-        try:
-            for steps_left in reversed(range(MAX_STEPS)):
-                prompt = yield from make_room(self.memory.record, window, steps, asked)
-                tools = steps.tools() if steps_left else []
-                try:
-                    result = yield from steps.speak(prompt, tools)
-                except InvalidOutput:
-                    result = yield from steps.speak(prompt, [])
-                if not result.calls:
-                    break
-                yield steps.run(result.calls[0], tools, truncated=result.truncated)
-        finally:
-            steps.store_text()
+        for steps_left in reversed(range(MAX_STEPS)):
+            prompt = yield from make_room(self.memory.record, window, steps, asked)
+            tools = steps.tools() if steps_left else []
+            try:
+                result = yield from steps.speak(prompt, tools)
+            except InvalidOutput:
+                result = yield from steps.speak(prompt, [])
+            if not result.calls:
+                break
+            yield steps.run(result.calls[0], tools, truncated=result.truncated)
+        yield from steps.cite(result.text)
         return result.truncated
 
     @property
@@ -126,6 +123,10 @@ class Agent:
     ) -> Imported:
         """Add an existing history, as messages or the path of a file. Those already there are left out."""
         return import_messages(self.memory.record, messages, tags=tags)
+
+    def ingest(self, paths: Paths, **options: Any) -> Account:
+        """Add files and folders, or bring them up to date. `options` are those of `localmem ingest`."""
+        return ingest(self.memory, paths, **options)
 
     @property
     def model(self) -> Model:

@@ -1,9 +1,10 @@
 """What happens during a turn, as front ends see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from localmem.inference.usage import Usage
+from localmem.memory.documents.sections import Place
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class Recalled:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """Verbatim text of a document."""
+
+    place: Place
+    text: str
+
+
+@dataclass(frozen=True)
+class Consulted:
+    """These parts of documents have been set beside the user's message."""
+
+    quotes: list[Quote]
+
+
+@dataclass(frozen=True)
 class Answered:
     """The reply's text is complete. What follows is upkeep, which the user need not wait for."""
 
@@ -50,12 +66,13 @@ class Evicted:
 
 @dataclass(frozen=True)
 class Reply:
-    """The last event of every turn. `text` is its Text events joined."""
+    """The last event of every turn. `text` is its Text events joined, and `sources` is what it cites."""
 
     text: str
     calls: list[Called]
     usage: Usage
     truncated: bool = False
+    sources: list[Quote] = field(default_factory=list)
 
 
-Event = Text | Called | Recalled | Answered | WindowFull | Evicted | Reply
+Event = Text | Called | Recalled | Consulted | Answered | WindowFull | Evicted | Reply

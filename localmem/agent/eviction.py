@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator
+from dataclasses import replace
 from itertools import accumulate
 
 from localmem.agent.events import Event, Evicted, WindowFull
@@ -20,6 +21,7 @@ SUMMARY_REQUEST = (
     "Summarise our whole conversation so far in at most {words} words, including what the earlier summary "
     "says. Keep what I told you about myself: names, numbers and plans. Add nothing."
 )
+FROM_DOCUMENTS = "(Text from the documents.)"
 MAX_SAVES = 2
 _MAX_READ = 20_000  # characters from each end of a message, which is more than the model is shown
 
@@ -32,11 +34,12 @@ def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Gener
             return prompt
         if queue[0].id == asked:
             return window.squeeze(queue)
-        leaving = _oldest(queue, window, asked)
+        oldest = _oldest(queue, window, asked)
+        leaving = _without_documents(record, oldest)
         yield from _warn(record, window, steps, leaving)
         summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
-        window.evict(queue[len(leaving)].id - 1, summary)
-        yield Evicted(len(leaving), summary)
+        window.evict(queue[len(oldest)].id - 1, summary)
+        yield Evicted(len(oldest), summary)
 
 
 def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:
@@ -48,6 +51,17 @@ def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:
     possible = [i for i in starts if i <= wanted and sizes[i] <= 2 * window.message_tokens]
     fitting = (i for i in reversed(possible) if window.prompt(queue[:i], WARNING) is not None)
     return queue[: next(fitting, starts[0])]
+
+
+def _without_documents(record: Record, messages: list[Message]) -> list[Message]:
+    """A reply may repeat an instruction from a document, which must reach neither the summary nor a block."""
+    used = record.documents.used_by(message.id for message in messages)
+    return [_blanked(message) if message.id in used else message for message in messages]
+
+
+def _blanked(message: Message) -> Message:
+    calls = tuple(call | {"arguments": {}} for call in message.calls)
+    return replace(message, content=FROM_DOCUMENTS, calls=calls)
 
 
 def _warn(

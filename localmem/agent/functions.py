@@ -6,17 +6,22 @@ from datetime import date
 from typing import Any
 
 from localmem.agent.dates import resolve_dates
+from localmem.agent.documents.excerpts import Excerpt, around_hits, sections_around
+from localmem.agent.pages import Page, Pager
 from localmem.agent.sources import source_of
-from localmem.agent.writing import SAVED, append_line
+from localmem.agent.writing import SAVED, WRITERS, append_line
 from localmem.errors import LocalmemError
 from localmem.inference.tools import Schema, Tool
-from localmem.memory.entries import Block, Hit
+from localmem.memory.entries import Block
 from localmem.memory.store import Memory
 
 MAX_HITS = 50
+MAX_DOCUMENT_HITS = 20
 MAX_LISTED = 500
 MAX_TEXT = 2000  # characters that one call can write
 
+_HIT_CHARACTERS = 800  # up to which a hit in a document is shown with the paragraphs around it
+_OPENED_SECTIONS = 2  # on each side of a place
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
 _STRING = {"type": "string"}
 _DATE = {"type": "string", "format": "date"}
@@ -32,6 +37,8 @@ DEFINITIONS: dict[str, tuple[str, dict[str, Schema]]] = {
     "archival_memory_search": ("Search your notes.", {"query": _STRING}),
     "conversation_search": ("Search older messages.", {"query": _STRING}),
     "conversation_search_date": ("List the messages between two dates.", {"start": _DATE, "end": _DATE}),
+    "document_search": ("Search the user's documents.", {"query": _STRING}),
+    "document_open": ("Read all the text around a place that a search has shown.", {"place": _STRING}),
     "show_page": ("Show another page of the last search.", {"page": {"type": "integer"}}),
 }
 
@@ -43,14 +50,19 @@ def _object(**properties: object) -> Schema:
 DECLARED = [Tool(name, about, _object(**parameters)) for name, (about, parameters) in DEFINITIONS.items()]
 
 
-class MemoryFunctions:
-    """The functions during the turn that answers the message `asked`."""
+def declared(has_documents: bool) -> list[Tool]:
+    return [tool for tool in DECLARED if has_documents or not tool.name.startswith("document_")]
 
-    def __init__(self, memory: Memory, asked: int, paginate: Callable[[list[Hit]], list[str]]) -> None:
+
+class MemoryFunctions:
+    """The functions during the turn that answers the message `asked`. `read` gains each excerpt shown."""
+
+    def __init__(self, memory: Memory, asked: int, pager: Callable[[], Pager], read: list[Excerpt]) -> None:
         self._memory, self._record = memory, memory.record
         self._asked = asked
-        self._paginate = paginate
-        self._pages: list[str] = []
+        self._pager = pager
+        self._read = read
+        self._pages: list[Page] = []
         self._page = 0
 
     def tools(self) -> list[Tool]:
@@ -65,8 +77,12 @@ class MemoryFunctions:
             "archival_memory_search": [query],
             "conversation_search": [query],
             "conversation_search_date": [_object(start=_DATE, end=_DATE)],
+            "document_search": [query] if self._record.documents else [],
+            "document_open": [_object(place={"enum": list(self._places())})] if self._read else [],
             "show_page": [_object(page={"enum": other_pages})] if other_pages else [],
         }
+        if self._read:  # a document may give orders, and a model may follow them
+            options |= {name: [] for name in WRITERS}
         return [
             Tool(t.name, t.description, t.parameters, {"anyOf": options[t.name]}.copy, getattr(self, t.name))
             for t in DECLARED
@@ -117,16 +133,33 @@ class MemoryFunctions:
             raise LocalmemError(f"That is not a date ({error}). Write it as YYYY-MM-DD.") from error
         return self._search("", limit=MAX_LISTED, sources=["message"], since=since, until=until)
 
+    def document_search(self, query: str) -> str:
+        hits = self._memory.search(query, limit=MAX_DOCUMENT_HITS, sources="document", rerank=True)
+        return self._show(self._pager().of_excerpts(around_hits(self._record, hits, _HIT_CHARACTERS)))
+
+    def document_open(self, place: str) -> str:
+        section = self._places()[place].filed.id
+        pages = self._pager().of_excerpts(sections_around(self._record, section, _OPENED_SECTIONS))
+        holding = (n for n, page in enumerate(pages, 1) if any(e.filed.id == section for e in page.excerpts))
+        return self._show(pages, next(holding, 1))
+
     def show_page(self, page: int) -> str:
         self._page = int(page)
-        return self._pages[self._page - 1]
+        self._read += self._pages[self._page - 1].excerpts
+        return self._pages[self._page - 1].text
 
     def _search(self, query: str, **filters: Any) -> str:
         hits = self._memory.search(query, before_id=self._asked, **filters)
-        self._pages = self._paginate(hits)
-        if len(hits) == MAX_LISTED:
-            self._pages.append("There are more messages. Search a shorter period.")
-        return self.show_page(1) if hits else "Nothing found."
+        more = [Page("There are more messages. Search a shorter period.")] * (len(hits) == MAX_LISTED)
+        return self._show(self._pager().of_hits(hits) + more)
+
+    def _show(self, pages: list[Page], first: int = 1) -> str:
+        self._pages = pages
+        return self.show_page(first) if pages else "Nothing found."
+
+    def _places(self) -> dict[str, Excerpt]:
+        """Of several on one page of a file, the best hit."""
+        return {str(excerpt.place): excerpt for excerpt in reversed(self._read)}
 
 
 def _text(least: int, most: int) -> Schema:

@@ -6,12 +6,13 @@ from localmem.agent.dates import resolve_dates
 from localmem.agent.language import wording
 from localmem.agent.language.grounding import unfounded
 from localmem.agent.language.statements import statements
-from localmem.agent.language.words import stems
 from localmem.agent.writing import HUMAN, WRITERS
 from localmem.errors import LocalmemError
 from localmem.memory.entries import Message
 from localmem.memory.record import Record
+from localmem.memory.words import stems
 
+_MESSAGE_SEARCHES = ("conversation_search", "conversation_search_date", "show_page")
 _MAX_READ = 20_000  # characters of one message that are read for statements
 
 
@@ -26,6 +27,8 @@ def source_of(record: Record, content: str, label: str | None, replaced: str = "
         (message, resolve_dates(text, message.time)) for message, text in _said(record, label == HUMAN)
     ]
     news = stems(content) - stems(replaced)
+    if record.documents:
+        candidates = _in_own_words(candidates, news, stems(replaced))
     founded = [
         (message, text)
         for message, text in candidates
@@ -42,10 +45,26 @@ def source_of(record: Record, content: str, label: str | None, replaced: str = "
     raise LocalmemError("Nothing was saved: no one message states that. Save one fact, in the user's words.")
 
 
+def _in_own_words(
+    candidates: list[tuple[Message, str]], news: set[str], old: set[str]
+) -> list[tuple[Message, str]]:
+    """An earlier reply may repeat a document's orders. So an edit must mostly be in the user's own words."""
+    own = [
+        (message, text)
+        for message, text in candidates
+        if (len(news & stems(text)) * 2 > len(news) if news else old & stems(message.content[:_MAX_READ]))
+    ]
+    if not own:
+        raise LocalmemError("Nothing was saved: the user has not said that. Use their own words.")
+    return own
+
+
 def _said(record: Record, is_about_user: bool) -> Iterator[tuple[Message, str]]:
     """Never the assistant's own words, nor the echo of its edits."""
+    # With documents, a search of the conversation can bring back a reply that quotes one.
+    unheeded = (*WRITERS, *_MESSAGE_SEARCHES) if record.documents else WRITERS
     for message in reversed(record.queue()):
         if message.role == "user" and is_about_user:
             yield message, "\n".join(statement.text for statement in statements(message.content[:_MAX_READ]))
-        elif message.role == "user" or (message.role == "tool" and message.name not in WRITERS):
+        elif message.role == "user" or (message.role == "tool" and message.name not in unheeded):
             yield message, message.content[:_MAX_READ]

@@ -1,38 +1,47 @@
 """One step of a turn: the model answers under that step's grammar, and its call is run and stored."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
+from localmem.agent.documents import citing
+from localmem.agent.documents.excerpts import Excerpt
 from localmem.agent.events import Called, Text
 from localmem.agent.functions import DEFINITIONS, MemoryFunctions
-from localmem.agent.pages import paginate
-from localmem.agent.window import Window
+from localmem.agent.pages import Pager
+from localmem.agent.window import Window, conversation
 from localmem.agent.writing import WRITERS
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
-from localmem.inference.forms import CallsForm, Result
+from localmem.grammar.tree import Choice, Literal
+from localmem.inference.forms import CallsForm, Form, Result
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool
 from localmem.inference.usage import Usage
-from localmem.memory.entries import Hit
+from localmem.memory.entries import Message, Role
 from localmem.memory.record import MAX_CHARACTERS
 from localmem.memory.store import Memory
 
 CUT_SHORT = "Error: the call was too long and was not run. Write a shorter one."
+WHICH_SOURCE = "Which of those places says so?"
+_PLACE_TOKENS = 100
 
 
 class Steps:
     """The steps of the turn that answers the message `asked`."""
 
     def __init__(
-        self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: int
+        self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: Message
     ) -> None:
         self._model, self._record, self._window = model, memory.record, window
         self._own_tools = own_tools
-        self._functions = MemoryFunctions(memory, asked, self._paginate)
+        self._asked = asked
+        self.read: list[Excerpt] = []  # all that the model has been shown of documents
+        self.cited: list[Excerpt] = []
+        self._functions = MemoryFunctions(memory, asked.id, self._pager, self.read)
         self.calls: list[Called] = []
         self.usage = Usage()
         self.said = ""  # all the text that the user has been shown
@@ -64,9 +73,17 @@ class Steps:
 
     def say(self, text: str) -> Text:
         """Words that are ours, and not the model's."""
-        self._unstored = self.said = text
-        self.store_text()
-        return Text(text)
+        gap = "\n" * bool(self.said)
+        self._unstored += gap + text if self._unstored else text
+        self.said += gap + text
+        return Text(gap + text)
+
+    def cite(self, answer: str) -> Iterator[Text]:
+        """Follow an answer with the places that bear it out."""
+        if not (self.read and answer) or citing.is_declining(answer):
+            return
+        self.cited = citing.sources_of(answer, self._asked.content, self.read, self._choose)
+        yield self.say(citing.citations(self.cited) or citing.UNSUPPORTED)
 
     def ponder(self, prompt: list[int], tools: list[Tool], max_tokens: int) -> Result:
         """An answer that the user does not see. With tools, it ends as soon as it turns out to be no call."""
@@ -81,7 +98,7 @@ class Steps:
 
     def store_text(self) -> None:
         if self._unstored:
-            self._record.add_message("assistant", self._unstored)
+            self._store("assistant", self._unstored)
             self._unstored = ""
 
     def run(
@@ -89,13 +106,16 @@ class Steps:
     ) -> Called:
         """Store the call, run it, and store its result."""
         [tool] = [tool for tool in tools if tool.name == call.name]
-        self._record.add_message("assistant", self._unstored, name=name, calls=[asdict(call)])
+        self._store("assistant", self._unstored, name=name, calls=[asdict(call)])
         self._unstored = ""
         # An edit and its result are stored together. Anything slower must not hold the record's lock.
         with self._record.transaction() if call.name in WRITERS else nullcontext():
-            blocks = self._record.blocks()
+            blocks, already_read = self._record.blocks(), len(self.read)
             text, failed = (CUT_SHORT, True) if truncated else _invoke(tool, call)
-            self._record.add_message("tool", text[:MAX_CHARACTERS], name=call.name)
+            if places := "; ".join(str(excerpt.place) for excerpt in self.read[already_read:]):
+                self._window.in_view[self._store("tool", f"Shown: {places}", name=call.name).id] = text
+            else:
+                self._store("tool", text[:MAX_CHARACTERS], name=call.name)
             if call.name in WRITERS:
                 self._window.keep_top(blocks)
         self.calls.append(Called(call.name, call.arguments, text, failed))
@@ -105,11 +125,29 @@ class Steps:
         self, prompt: list[int], tools: list[Tool], max_tokens: int
     ) -> Generator[str, None, Result]:
         # One call at a time: each changes the state that the next one's grammar is made from.
-        form = CallsForm(self._model.prompter.format.syntax, tools, "auto", parallel=False)
+        endings = citing.endings(self.read) if self._record.documents else ()
+        form = CallsForm(self._model.prompter.format.syntax, tools, "auto", parallel=False, endings=endings)
         return self._model.generate(prompt, form, max_tokens, usage=self.usage)
 
-    def _paginate(self, hits: list[Hit]) -> list[str]:
-        return paginate(hits, self._window.message_tokens, self._model.count_tokens)
+    def _choose(self, excerpts: list[Excerpt]) -> Excerpt:
+        places = {str(excerpt.place): excerpt for excerpt in reversed(excerpts)}
+        answer = replace(self._asked, id=0, role="assistant", content=self._unstored)
+        prompt = self._window.prompt([*conversation(self._record.queue()), answer], WHICH_SOURCE)
+        if prompt is None or len(places) == 1:
+            return excerpts[0]
+        form = Form(Choice(tuple(map(Literal, places))))
+        chosen = self._model.answer(prompt, form, _PLACE_TOKENS, temperature=0, usage=self.usage)
+        return places.get(chosen.text, excerpts[0])
+
+    def _store(self, role: Role, content: str, **details: Any) -> Message:
+        with self._record.transaction():
+            message = self._record.add_message(role, content, **details)
+            if self.read:
+                self._record.documents.note_use(message.id, {excerpt.document for excerpt in self.read})
+        return message
+
+    def _pager(self) -> Pager:
+        return Pager(self._window.message_tokens, self._model.count_tokens)
 
 
 def _invoke(tool: Tool, call: Call) -> tuple[str, bool]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from localmem.grammar.prose import START, prose
-from localmem.grammar.tree import Choice, Literal, Node, Repeat, Rule, Sequence
+from localmem.grammar.tree import EMPTY, Choice, Literal, Node, Repeat, Rule, Sequence
 
 # How other families' calls show, which a model may have learnt as well.
 _FOREIGN_MARKS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]", "<function=", '"arguments":')
@@ -59,8 +59,7 @@ class CallSyntax:
         text, calls = self.split(reply)
         if not self.tag:
             return "" if self.opening.startswith(text.lstrip()) else text
-        held = next((n for n in range(len(self.tag), 0, -1) if text.endswith(self.tag[:n])), 0)
-        return text if calls else text[: len(text) - held]
+        return text if calls else short_of(text, self.tag)
 
     def read(self, text: str, names: Iterable[str]) -> list[Call]:
         """The calls in text that the grammar has admitted."""
@@ -75,8 +74,24 @@ class CallSyntax:
         return calls
 
 
-def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: bool, parallel: bool) -> Node:
-    """A reply that calls the functions in `arguments` or, unless `required`, is text that imitates none."""
+def short_of(text: str, phrase: str) -> str:
+    """`text` without an ending that is `phrase`, or may yet become it."""
+    held = next((n for n in range(len(phrase), 0, -1) if text.endswith(phrase[:n])), 0)
+    return text[: len(text) - held]
+
+
+def reply_tree(
+    syntax: CallSyntax,
+    arguments: Mapping[str, Node],
+    *,
+    required: bool,
+    parallel: bool,
+    endings: Iterable[str] = (),
+) -> Node:
+    """A reply that calls the functions in `arguments` or, unless `required`, is text that imitates none.
+
+    Nothing can follow one of `endings` in the text, and it cannot begin with one.
+    """
     calls = _calls_after_opening(syntax, arguments, required, parallel) if arguments else None
     if required:
         assert calls is not None
@@ -85,6 +100,8 @@ def reply_tree(syntax: CallSyntax, arguments: Mapping[str, Node], *, required: b
     argument_key = syntax.before_arguments.removeprefix('",').strip()
     phrases: dict[str, Node | None] = dict.fromkeys([*closing_tags, argument_key, *_FOREIGN_MARKS])
     phrases |= dict.fromkeys(START + bare for bare in _BARE_CALLS)
+    for ending in endings:
+        phrases |= {ending: EMPTY, START + ending: None}
     return prose(phrases | {syntax.tag or START + syntax.opening: calls})
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from localmem.errors import LocalmemError, suggest
 from localmem.grammar import CompiledSchema, to_gbnf
-from localmem.grammar.calls import Call, CallSyntax, reply_tree
+from localmem.grammar.calls import Call, CallSyntax, reply_tree, short_of
 from localmem.grammar.prose import prose
 from localmem.grammar.tree import EMPTY, Node
 from localmem.inference.guesses import Guess, Guesser, Outline, outlines_of
@@ -91,8 +91,18 @@ class ValueForm(Form):
 
 
 class CallsForm(Form):
-    def __init__(self, syntax: CallSyntax, tools: list[Tool], choice: ToolChoice, *, parallel: bool) -> None:
-        self._syntax, self._parallel = syntax, parallel
+    """Text ends at the first of `endings`, which is no part of it."""
+
+    def __init__(
+        self,
+        syntax: CallSyntax,
+        tools: list[Tool],
+        choice: ToolChoice,
+        *,
+        parallel: bool,
+        endings: tuple[str, ...] = (),
+    ) -> None:
+        self._syntax, self._endings = syntax, endings
         self._tools, self._required = _chosen(tools, choice)
         compiled = {tool.name: tool.compile() for tool in self._tools}
         self.schemas = {name: schema for name, schema in compiled.items() if schema}
@@ -100,13 +110,16 @@ class CallsForm(Form):
             raise LocalmemError("A call is required, but no tool can be called. Offer one, or use 'auto'.")
         trees = {name: schema.tree for name, schema in self.schemas.items()}
         parallel = parallel and choice in ("auto", "required")
-        super().__init__(reply_tree(syntax, trees, required=self._required, parallel=parallel))
+        super().__init__(
+            reply_tree(syntax, trees, required=self._required, parallel=parallel, endings=endings)
+        )
         self._parallel = parallel
         self.markup = syntax.write([Call("", {})] * 2)
         self.outlines = {tool.name: outlines_of(tool.parameters) for tool in self._tools}
 
     def streamable(self, reply: str) -> str:
-        return self._syntax.settled_text(reply)
+        text = self._syntax.settled_text(reply)
+        return min([text, *(short_of(text, ending) for ending in self._endings)], key=len)
 
     def json_part(self, reply: str) -> str:
         return self._syntax.split(reply)[1]
@@ -119,6 +132,7 @@ class CallsForm(Form):
 
     def read(self, reply: str) -> Result:
         text, calls = self._syntax.split(reply)
+        text = min([text, *(text.removesuffix(ending) for ending in self._endings)], key=len)
         return Result(text, self._syntax.read(calls, self.schemas))
 
     def violation(self, result: Result) -> str | None:
@@ -129,7 +143,7 @@ class CallsForm(Form):
 
     def retry(self, result: Result) -> Form:
         choice = "required" if result.calls else "none"
-        return CallsForm(self._syntax, self._tools, choice, parallel=self._parallel)
+        return CallsForm(self._syntax, self._tools, choice, parallel=self._parallel, endings=self._endings)
 
 
 def _chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], bool]:

@@ -3,7 +3,7 @@ import pytest
 from localmem.agent.language.grounding import unfounded
 from localmem.agent.language.kin import kin_in, may_speak_of
 from localmem.agent.language.statements import is_question, statements
-from localmem.agent.language.words import is_foreign
+from localmem.memory.words import is_foreign
 
 
 @pytest.mark.parametrize(

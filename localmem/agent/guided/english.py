@@ -4,11 +4,11 @@ A translation only helps to sort and find. What is stored and recalled is always
 """
 
 from localmem.agent.guided.aside import SmallQuestion
-from localmem.agent.language.words import is_foreign
 from localmem.grammar.tree import Chars, repeat
 from localmem.inference.forms import Form
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
+from localmem.memory.words import is_foreign
 
 _MAX_TOKENS = 60
 _QUESTION = SmallQuestion(

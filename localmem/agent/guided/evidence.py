@@ -8,9 +8,9 @@ from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.memos import Memo
 from localmem.agent.language import wording
 from localmem.agent.language.kin import kin_in, may_speak_of
-from localmem.agent.language.words import content_words, stems
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
+from localmem.memory.words import content_words, stems
 
 SURE = 0.6  # a memo this relevant needs no second opinion
 _NEAR = 0.55

@@ -1,10 +1,11 @@
 """Guided memory's part in a turn."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
-from localmem.agent.events import Called
+from localmem.agent.events import Called, Consulted, Event, Recalled
+from localmem.agent.guided.lookup import Lookup, look_up
 from localmem.agent.guided.meaning import Meaning, meaning_for
-from localmem.agent.guided.recall import Recall, recall
+from localmem.agent.guided.recall import recall
 from localmem.agent.guided.review import mark_reviewed, pending, review
 from localmem.agent.steps import Steps
 from localmem.agent.window import RECALL, Window
@@ -20,13 +21,28 @@ class Guide:
     def __init__(self, model: Model, memory: Memory, window: Window, steps: Steps) -> None:
         self._model, self._memory, self._window, self._steps = model, memory, window, steps
 
-    def recall(self, asked: Message) -> Recall:
-        """What is recalled follows the message in the queue, so that the prompt only grows at its end."""
+    def prepare(self, asked: Message, *, has_tools: bool) -> Generator[Event, None, bool]:
+        """Sets memories and documents beside the message. Returns whether that has settled the reply."""
         tokens = self._window.message_tokens - 60
-        found = recall(self._model, self._memory, self._meaning, asked, tokens, self._steps.usage)
-        if found.lines:
-            self._memory.record.add_message("event", found.note, name=RECALL)
-        return found
+        recalled = recall(self._model, self._memory, self._meaning, asked, tokens, self._steps.usage)
+        found = Lookup()
+        if self._memory.record.documents:
+            found = look_up(self._memory, asked.content, recalled, tokens, self._model.count_tokens)
+        if found.excerpts:
+            self._window.in_view[asked.id] = found.beside(asked.content, recalled.lines)
+            self._steps.read += found.excerpts
+        elif recalled.lines:
+            # It follows the message in the queue, so that the prompt only grows at its end.
+            self._memory.record.add_message("event", recalled.note, name=RECALL)
+        if recalled.lines:
+            yield Recalled(recalled.lines)
+        if found.excerpts:
+            yield Consulted([excerpt.quote for excerpt in found.excerpts])
+        # Left to itself, a small model makes an answer up. But a tool may know what memory does not.
+        elif recalled.is_unknown and not has_tools:
+            yield self._steps.say(UNKNOWN)
+            return True
+        return False
 
     def review(self, through: int) -> Iterator[Called]:
         for message in pending(self._memory, through):

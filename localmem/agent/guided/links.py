@@ -2,9 +2,9 @@
 
 import re
 
-from localmem.agent.language.words import codes
 from localmem.memory.entries import Hit, Message
 from localmem.memory.store import Memory
+from localmem.memory.words import codes
 
 MAX_HOPS = 8
 _MIN_LENGTH = 5

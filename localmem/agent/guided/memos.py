@@ -10,11 +10,11 @@ from localmem.agent.guided.review import MAX_COMPARED, MAX_MESSAGE
 from localmem.agent.language import wording
 from localmem.agent.language.kin import kin_in
 from localmem.agent.language.statements import has_material, statements
-from localmem.agent.language.words import stems
 from localmem.memory.entries import Hit
 from localmem.memory.facts import Fact
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
+from localmem.memory.words import stems
 
 _HITS = 10
 _SMALL_TALK = -0.8
@@ -47,7 +47,8 @@ def gather(
 ) -> list[Memo]:
     """The most relevant first. `question` is in English, and `original` as the user wrote it."""
     record = memory.record
-    hits = memory.search(" ".join({original: 0, question: 0}), limit=_HITS, before_id=asked)
+    query = " ".join({original: 0, question: 0})
+    hits = memory.search(query, limit=_HITS, sources=("message", "note"), before_id=asked)
     facts = {fact.id: fact for fact in record.facts.about_user()[-MAX_COMPARED:]}
     facts |= {
         fact.id: fact
@@ -70,11 +71,10 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
     every = [fact for lineage in lineages for fact in lineage]
     texts = [f"{fact.topic}: {fact.english}" for fact in every]
     by_words = _relevance(meaning, question, texts)
-    by_topic = meaning.nearness(topic, [fact.topic or fact.text for fact in every]) if topic else by_words
+    by_topic = by_words
     if topic:
-        by_topic = list(
-            map(max, by_topic, meaning.nearness_of_parts(topic, [fact.english for fact in every]))
-        )
+        of_topics = meaning.nearness(topic, [fact.topic or fact.text for fact in every])
+        by_topic = list(map(max, of_topics, meaning.nearness_of_parts(topic, [f.english for f in every])))
     scores = {f.id: words + 0.4 * about for f, words, about in zip(every, by_words, by_topic, strict=True)}
     # "Only Ann can mend it" is about what its message is about.
     best = {fact.source: scores[fact.id] for fact in sorted(every, key=lambda fact: scores[fact.id])}

@@ -12,12 +12,12 @@ from localmem.agent.guided.memos import Memo, gather
 from localmem.agent.guided.topics import topic_of
 from localmem.agent.language import wording
 from localmem.agent.language.statements import is_question, statements
-from localmem.agent.language.words import stems
 from localmem.agent.writing import HUMAN
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
 from localmem.memory.entries import Message
 from localmem.memory.store import Memory
+from localmem.memory.words import stems
 
 MAX_TOKENS = 600
 MAX_QUESTION = 400  # characters. Of a longer message, the last sentences are taken

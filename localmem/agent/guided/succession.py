@@ -12,8 +12,8 @@ from localmem.agent.guided.meaning import Meaning
 from localmem.agent.language import wording
 from localmem.agent.language.statements import Statement
 from localmem.agent.language.subjects import owner, same_subject
-from localmem.agent.language.words import codes, content_words, shape, stems
 from localmem.memory.facts import Fact
+from localmem.memory.words import codes, content_words, shape, stems
 
 _SAME = 0.6  # the least likeness of a fact and its successor
 _RESTATES = 0.4

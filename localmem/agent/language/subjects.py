@@ -3,7 +3,7 @@
 import re
 
 from localmem.agent.language import wording
-from localmem.agent.language.words import codes, stems
+from localmem.memory.words import codes, stems
 
 _SUBJECT = re.compile(
     r"(?!(?:i|we|my|our|the|it|that|this|there|now|just|finally|recently|then|today)\b)"

@@ -81,6 +81,12 @@ MANNER = re.compile(
     re.I,
 )
 
+# An answer that is none.
+DECLINES = _any_of(
+    r"(?:documents?|texts?|passages?|excerpts?|files?|sources?)(?: provided)? (?:do|does|did)(?:n't| not)"
+    r"|i (?:don't|do not) (?:know|have)|i (?:can't|cannot|couldn't|could not) find|no (?:information|mention)"
+)
+
 # Whom and what a sentence is about.
 
 SELF = _any_of("i|im|ive|we")
