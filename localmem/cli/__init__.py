@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from localmem.cli import agents, call, chat, doctor, importing, ingest, memory, models, search
+from localmem.cli import agents, call, chat, doctor, forget, importing, ingest, memory, models, search
 from localmem.cli.memory_edit import edit
 from localmem.cli.memory_history import history, undo_
 from localmem.cli.memory_notes import add, notes
@@ -36,6 +36,7 @@ _COMMANDS = [
     memory.memory,
     search.search,
     ingest.ingest,
+    forget.forget,
     importing.import_,
     doctor.doctor,
 ]

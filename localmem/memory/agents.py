@@ -18,6 +18,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.database import check_format
 from localmem.memory.record import Record
+from localmem.memory.sharing.pool import drop_removed
 from localmem.paths import home
 
 RECORD_FILE = "record.sqlite"
@@ -56,7 +57,7 @@ def find_agent(name: str) -> Path:
     """The folder of an agent that exists."""
     folder = _folder(name)
     if _leftovers():
-        with suppress(Timeout, OSError), _private_lock(_root() / ".lock").acquire(blocking=False):
+        with suppress(OSError, LocalmemError), _private_lock(_root() / ".lock").acquire(blocking=False):
             _sweep()
     if not (folder / RECORD_FILE).exists():
         raise LocalmemError(f"There is no agent {name!r}. {suggest(name, list_agents())}")
@@ -171,8 +172,14 @@ def _leftovers() -> list[Path]:
 
 def _sweep() -> None:
     """Deletes removed agents, and drafts whose maker was killed. The caller holds the lock on all agents."""
-    for leftover in _leftovers():
-        shutil.rmtree(leftover)
+    leftovers = _leftovers()
+    for path in (path for leftover in leftovers for path in leftover.iterdir()):
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    # Only now is there room to write. The empty folders stand until then, so that a kill repeats this.
+    if leftovers:
+        drop_removed(_root())
+    for leftover in leftovers:
+        leftover.rmdir()
 
 
 def _sync_root() -> None:

@@ -32,6 +32,7 @@ def erase(memory: "Memory", patience: float = math.inf) -> None:
             return
         try:
             memory.purge_index()
+            record.sharing.purge([])
             record.database.scrub()
             # Another token is that of a later deletion, which this erasure may have missed.
             record.database.run("DELETE FROM settings WHERE key = ? AND value = ?", ERASING, token)
