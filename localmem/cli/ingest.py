@@ -25,7 +25,7 @@ def ingest(
     """Add files and folders to an agent's memory. Ingesting again handles only what changed.
 
     It reads text, Markdown, source code, HTML, PDF, Word, CSV and JSON Lines. The agent is made if there is
-    none. The exit status is 1 if any path had a problem; the others are ingested all the same.
+    none. The exit status is 1 if any path could not be read; the others are ingested all the same.
     """
     from localmem.memory.documents.ingest import ingest
 
@@ -40,7 +40,7 @@ def ingest(
         echo_json({"agent": name} | vars(account) | {"problems": list(map(vars, account.problems))})
     else:
         show_account(account, name)
-    if account.problems:
+    if not all(problem.is_partial for problem in account.problems):
         raise SystemExit(1)
 
 

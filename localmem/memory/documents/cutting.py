@@ -16,6 +16,18 @@ class Line(NamedTuple):
     text: str
 
 
+class Mark(NamedTuple):
+    """A heading or definition begins at the line of index `at`. Without a title, one of that level has ended.
+
+    `size` is how many lines hold nothing but the title.
+    """
+
+    at: int
+    level: int
+    title: str = ""
+    size: int = 0
+
+
 def numbered(text: str) -> list[Line]:
     # Not `splitlines`, which also breaks at form feeds and other marks that no editor counts.
     return [Line(*pair) for pair in enumerate(text.split("\n"), 1)]
@@ -40,6 +52,20 @@ class Outline:
 
     def __str__(self) -> str:
         return HEADING_JOINER.join(title for _, title in self._open[-MAX_TITLES:] if title)
+
+
+def cut_at(marks: Iterable[Mark], lines: list[Line], outline: Outline | None = None) -> Iterator[Section]:
+    """A title with no text is left out if it lives on above the next one."""
+    outline, last = outline or Outline(), Mark(0, 0)
+    for mark in marks:
+        is_bare = mark.level > last.level and not any(
+            line.text.strip() for line in lines[last.at + last.size : mark.at]
+        )
+        if not is_bare or len(last.title) > MAX_TITLE_CHARACTERS:
+            yield from cut(str(outline), lines[last.at : mark.at])
+        outline.enter(mark.level, mark.title)
+        last = mark
+    yield from cut(str(outline), lines[last.at :])
 
 
 def cut(heading: str, lines: Iterable[Line]) -> Iterator[Section]:

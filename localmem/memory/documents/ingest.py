@@ -132,7 +132,7 @@ class _Ingestion:
             else:
                 self._pass_empty(key, file, stored)
         if new.gap:
-            self._account.problems.append(Problem(key, new.gap))
+            self._account.problems.append(Problem(key, new.gap, is_partial=True))
 
     def _queue(self, document: Document, sections: list[Section]) -> None:
         self._read.append((document, sections))

@@ -15,11 +15,15 @@ class Skipped(LocalmemError):
 
 @dataclass(frozen=True)
 class Problem:
-    """`kept` is how many documents that were stored from `path` before are still there, as they were."""
+    """`kept` is how many documents that were stored from `path` before are still there, as they were.
+
+    With `is_partial`, the rest of the file was ingested.
+    """
 
     path: str
     cause: str
     kept: int = 0
+    is_partial: bool = False
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}" + (" What was stored before is kept." if self.kept else "")

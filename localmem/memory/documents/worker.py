@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
-from localmem.memory.documents.formats import Contents, read_file
+from localmem.memory.documents.contents import Contents
+from localmem.memory.documents.formats import read_file
 from localmem.memory.documents.problems import Skipped, Unreadable, cause_of
 from localmem.memory.documents.sections import Section
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from localmem.memory.documents.cutting import Line, Outline, cut
+from localmem.memory.documents.cutting import MAX_TITLE_CHARACTERS, Line, Outline, cut
 from localmem.memory.documents.readers.html_content import LINKS, LISTS, main_content
 from localmem.memory.documents.readers.html_tree import Element, parse
 from localmem.memory.documents.sections import Section
@@ -131,7 +131,7 @@ class _Writer:
             self.end_section(level)
             self._outline.enter(level, line.text)
             self._add(line)
-            self._bare = level
+            self._bare = level if len(line.text) <= MAX_TITLE_CHARACTERS else None
 
     def _write_definitions(self, element: Element) -> None:
         self._base += _LEVELS_PER_DEFINITION

@@ -128,7 +128,8 @@ def _says_something(block: Element, links: int, before: str) -> bool:
     """Links can be the content: they finish a sentence, fill a table, or are a few names from code."""
     if (before == ":" and links <= _LONGEST_INTRODUCED_LIST) or block.has("dt", "th", "pre"):
         return True
-    return links <= _LONGEST_LIST_OF_NAMES and all(map(_is_code, block.find(lambda link: link.tag == "a")))
+    names = map(_is_code, block.find(lambda link: link.tag == "a"))
+    return links <= _LONGEST_LIST_OF_NAMES and sum(names) >= 0.9 * links
 
 
 def _is_code(link: Element) -> bool:

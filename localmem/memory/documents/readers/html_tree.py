@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 from lxml import etree
 
@@ -41,7 +42,7 @@ class Element:
 
 def parse(source: str) -> Element:
     builder = _Builder()
-    parser = etree.HTMLParser(target=builder, encoding="utf-8", huge_tree=True)
+    parser = etree.HTMLParser(target=cast(Any, builder), encoding="utf-8", huge_tree=True)
     # A line at a time, because libxml2 numbers no text, and no element past line 65,535.
     for line in io.BytesIO(source.encode()):
         builder.lines_fed += 1
