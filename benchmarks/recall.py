@@ -126,6 +126,10 @@ def measure_peers(conversations, folder):
     return {method: mean(values) for method, values in recalls.items()}
 
 
+def cosines(query, texts):
+    return load_embedder().embed_passages(texts) @ load_embedder().embed_query(query)
+
+
 def measure_facts():
     """Short facts in a live chat and as notes: how many come first, and how well cosines separate."""
     facts = tomllib.loads((HERE / "recall_facts.toml").read_text(encoding="utf-8"))
@@ -142,8 +146,8 @@ def measure_facts():
             notes.record.add_note(statement)
         for memory in (chat, notes):
             ask(memory.name, memory, zip(statements, questions, strict=True))
-        related = np.diagonal([notes.cosines(question, statements) for question in questions])
-        unrelated = np.max([notes.cosines(message, statements) for message in facts["unrelated"]], axis=1)
+        related = np.diagonal([cosines(question, statements) for question in questions])
+        unrelated = np.max([cosines(message, statements) for message in facts["unrelated"]], axis=1)
     for language, rows in facts["languages"].items():
         with Memory.open(language, create=True) as memory:
             for statement, *_ in rows:

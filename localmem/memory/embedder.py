@@ -1,15 +1,16 @@
 """Text to vectors, with a sentence-transformers model from a local folder."""
 
-import logging
+import copy
 import threading
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from localmem.errors import LocalmemError
+from localmem.memory.encoders import batch_size, explained, has_fast_bfloat16, loading
 from localmem.memory.passages import split_passages
 from localmem.models.catalogue import EmbedderSpec, find_embedder
 from localmem.models.pull import pull, pulled_path
@@ -50,29 +51,32 @@ def preload_embedder() -> None:
 
 class Embedder:
     def __init__(self, folder: Path, query_prefix: str = "", passage_prefix: str = "") -> None:
-        from sentence_transformers import SentenceTransformer
-        from transformers.utils import logging as transformers_logging
+        with loading("embedder", folder):
+            from sentence_transformers import SentenceTransformer
 
-        transformers_logging.set_verbosity_error()
-        transformers_logging.disable_progress_bar()
-        logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
-        try:
             # With no device named, the library takes a GPU where there is one.
             self._model = SentenceTransformer(str(folder), local_files_only=True)
-        except Exception as error:
-            raise LocalmemError(
-                f"Cannot load the embedder in {folder}: {_first_line(error)} "
-                "Pull it again, or name another in models.toml."
-            ) from error
         self._query_prefix = query_prefix
         self._passage_prefix = passage_prefix
         self._turn = threading.Lock()  # a fast tokenizer raises when two threads use it at once
-        self.token_limit = min(self._model.max_seq_length or MAX_PASSAGE_TOKENS, MAX_PASSAGE_TOKENS)
+        self.max_tokens: int = self._model.max_seq_length or MAX_PASSAGE_TOKENS
+        self.token_limit = min(self.max_tokens, MAX_PASSAGE_TOKENS)
         # Unlike a name, this changes with the weights, the pooling and the prefix, and with nothing else.
         self.fingerprint: Vectors = self.embed_passages(["Quartz 4417: 'Wo ist der Bahnhof?' she asked."])[0]
 
-    def split(self, text: str) -> Iterator[str]:
-        return split_passages(text, self._fitting)
+    def split(self, text: str, heading: str = "") -> Iterator[str]:
+        """Passages that the model reads whole, each with `heading` before it."""
+        limit = min(self.token_limit + len(self.token_starts(heading)), self.max_tokens)
+        return split_passages(text, lambda piece: self._fitting(self._passage_prefix + heading, piece, limit))
+
+    def token_starts(self, text: str) -> list[int]:
+        if not text:
+            return []
+        with self._turn:
+            encoded = self._model.tokenizer(
+                text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+            )
+        return [start for start, _ in encoded["offset_mapping"]]
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
         return self._embed(passages, self._passage_prefix)
@@ -88,10 +92,15 @@ class Embedder:
         return self._read(queries, self._query_prefix)
 
     def _embed(self, texts: Sequence[str], prefix: str) -> Vectors:
-        return np.asarray(self._encode(texts, prefix, normalize_embeddings=True), dtype=np.float32)
+        return np.asarray(self._encode(self._model, texts, prefix, normalize_embeddings=True), np.float32)
+
+    @cached_property
+    def _index_model(self) -> Any:
+        """For what goes into the index or is looked up in it, where speed is worth the third decimal."""
+        return copy.deepcopy(self._model).bfloat16() if has_fast_bfloat16(self._model) else self._model
 
     def _read(self, texts: Sequence[str], prefix: str) -> list[Embedded]:
-        outputs = self._encode(texts, prefix, output_value=None)
+        outputs = self._encode(self._index_model, texts, prefix, output_value=None)
         with self._turn:
             offsets = self._model.tokenizer(
                 [prefix + text for text in texts],
@@ -111,29 +120,13 @@ class Embedder:
             embedded.append(Embedded(text, vector / np.linalg.norm(vector), tokens[own], spans))
         return embedded
 
-    def _encode(self, texts: Sequence[str], prefix: str, **options: object) -> Any:
-        with self._turn:
-            try:
-                return self._model.encode(list(texts), prompt=prefix, show_progress_bar=False, **options)
-            except RuntimeError as error:
-                raise LocalmemError(
-                    f"The embedder failed: {_first_line(error)} Free some memory and try again."
-                ) from error
+    def _encode(self, model: Any, texts: Sequence[str], prefix: str, **options: object) -> Any:
+        with self._turn, explained("embedder"):
+            return model.encode(
+                list(texts), prompt=prefix, batch_size=batch_size(model), show_progress_bar=False, **options
+            )
 
-    def _fitting(self, piece: str) -> int:
-        tokenizer = self._model.tokenizer
-        with self._turn:
-            room = self.token_limit - tokenizer.num_special_tokens_to_add()
-            offsets = tokenizer(
-                self._passage_prefix + piece,
-                add_special_tokens=False,
-                return_offsets_mapping=True,
-                verbose=False,
-            )["offset_mapping"]
-        if len(offsets) <= room:
-            return len(piece)
-        return min(int(offsets[room][0]) - len(self._passage_prefix), len(piece) - 1)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".") + "."
+    def _fitting(self, prefix: str, piece: str, limit: int) -> int:
+        room = limit - self._model.tokenizer.num_special_tokens_to_add()
+        starts = self.token_starts(prefix + piece)
+        return len(piece) if len(starts) <= room else min(starts[room] - len(prefix), len(piece) - 1)

@@ -60,8 +60,14 @@ class Entry:
     is_former: bool = False
     filed: Filed | None = None
 
-    def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0) -> "Hit":
-        start = max(self.text.find(passage), 0) if self.filed else 0
+    @property
+    def name(self) -> str | None:
+        """The speaker's, if the message has more than a role."""
+        return self.speaker if self.speaker != self.role else None
+
+    def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0, start: int | None = None) -> "Hit":
+        """`passage` stands at the offset `start` of the text, or else where it first occurs."""
+        start = max(self.text.find(passage), 0) if start is None else start
         return Hit(
             f"{self.source}:{self.source_id}" if self.given_id is None else self.given_id,
             passage,
@@ -84,6 +90,7 @@ class Hit:
 
     `id` is the one that a message was imported with, or else as in "message:12", where 12 is `source_id`.
     `score` orders the hits of one query. `cosine` is how near the passage alone is to the query in meaning.
+    `relevance` is the reranker's logit, if it has read the passage: over 0 where it seems to answer.
     """
 
     id: str
@@ -98,3 +105,4 @@ class Hit:
     is_former: bool = False
     cosine: float = 0.0
     place: Place | None = None  # in a document
+    relevance: float | None = None

@@ -1,11 +1,13 @@
 """Which passages a search may return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.database import storable
 from localmem.memory.entries import SOURCES
+from localmem.memory.parts import DOCUMENTS, Part
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Filters:
     until: date | None = None
     tags: tuple[str, ...] = ()
     before_id: int | None = None
+    source_ids: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for source in self.sources:
@@ -27,19 +30,31 @@ class Filters:
                 f"The period starts on {self.since}, after its end on {self.until}. Swap them."
             )
 
+    def admits(self, part: Part) -> bool:
+        """Whether the part has anything of a kind that could be returned."""
+        if part.name == DOCUMENTS:
+            return "document" in self.sources and not self.tags and bool(part)
+        return ("message" in self.sources or "note" in self.sources) and bool(part)
+
     def sql(self) -> str | None:
         """A condition on the index's columns. It holds only integers, hex digits and our source names."""
-        conditions = [f"source != '{source}'" for source in SOURCES if source not in self.sources]
+        conditions = [f"source != '{source}'" for source in ("message", "note") if source not in self.sources]
         if self.since:
             conditions.append(f"day >= {self.since.toordinal()}")
         if self.until:
             conditions.append(f"day <= {self.until.toordinal()}")
         if self.before_id is not None:
-            conditions.append(f"(NOT is_live OR source_id < {self.before_id:d})")
-        conditions += [f"array_has(tags, '{tag_key(tag)}')" for tag in self.tags]
+            conditions.append(f"chat_id < {max(self.before_id, 0):d}")
+        if self.source_ids:
+            conditions.append(f"source_id IN ({listed(self.source_ids)})")
+        conditions += [f"array_has(tags, '{text_key(tag.strip())}')" for tag in self.tags]
         return " AND ".join(conditions) or None
 
 
-def tag_key(tag: str) -> str:
-    """A tag as the index holds it: in a form that cannot be mistaken for SQL."""
-    return storable(tag.strip()).encode().hex()
+def text_key(text: str) -> str:
+    """A tag or a name as the index holds it: in a form that cannot be mistaken for SQL."""
+    return storable(text).encode().hex()
+
+
+def listed(numbers: Iterable[int]) -> str:
+    return ", ".join(f"{number:d}" for number in numbers)

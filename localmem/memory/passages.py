@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterator
 # Tokens alone do not bound a passage: some tokenizers make one unknown token of a megabyte without spaces.
 MAX_PASSAGE_CHARACTERS = 800
 
-# Where to cut, best first: after a paragraph, a sentence, a line, a word, a punctuation mark.
+# Where to cut, best first, and how much of the room must be used before it.
 _BREAKS = [
-    re.compile(pattern) for pattern in (r"\n\s*\n", r"[.!?…][\"'”’)]*\s|[。！？]", r"\n", r"\s", r"\W")
+    (re.compile(r"\n\s*\n"), 1 / 3),
+    (re.compile(r"[.!?…][\"'”’)]*\s|[。！？]"), 1 / 2),
+    (re.compile(r"\n"), 1 / 2),
+    (re.compile(r"\s"), 1 / 2),
+    (re.compile(r"\W"), 1 / 2),
 ]
 _VISIBLE = re.compile(r"\S")
 
@@ -31,10 +35,10 @@ def split_passages(text: str, fitting: Callable[[str], int]) -> Iterator[str]:
 
 
 def _cut(text: str, room: int) -> str:
-    """The start of `text`, up to the best break in the second half of `room` characters."""
+    """The start of `text`, up to the best break within `room` characters."""
     if len(text) <= room:
         return text
-    for pattern in _BREAKS:
-        if ends := [match.end() for match in pattern.finditer(text, room // 2, room)]:
+    for pattern, used in _BREAKS:
+        if ends := [match.end() for match in pattern.finditer(text, int(room * used), room)]:
             return text[: ends[-1]]
     return text[:room]

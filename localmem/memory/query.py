@@ -1,6 +1,6 @@
 """What a query asks for besides its topic: whose words, from when, and with which identifiers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
@@ -9,7 +9,7 @@ import regex
 
 from localmem.memory.exact import identifiers, whole
 from localmem.memory.periods import Period, named_periods
-from localmem.memory.table import has_content
+from localmem.memory.terms import has_content
 
 FIRST_PERSON = regex.compile(r"(?i)\b(?:i|my|we|our)\b")
 
@@ -38,8 +38,11 @@ class Query:
         return max((period.nearness(date.fromordinal(day)) for period in self.periods), default=0.0)
 
 
-def read_query(text: str, speakers: Iterable[str], today: date) -> Query:
-    named = _named(text, speakers)
+def read_query(text: str, speakers: Iterable[str], today: date, is_heard: Callable[[str], bool]) -> Query:
+    """`is_heard` tells whether one of `speakers` has a passage that the search may return."""
+    folded = text.casefold()
+    likely = [name for name in speakers if name.strip() and name.split()[0].casefold() in folded]
+    named = _named(text, [name for name in sorted(likely) if _named(text, [name]) and is_heard(name)])
     return Query(
         text,
         _first_person(text, named.values()),
@@ -53,10 +56,10 @@ def read_query(text: str, speakers: Iterable[str], today: date) -> Query:
     )
 
 
-def _named(text: str, speakers: Iterable[str]) -> dict[str, regex.Pattern[str]]:
+def _named(text: str, speakers: list[str]) -> dict[str, regex.Pattern[str]]:
     """The speakers named in full, and else those named by their first name."""
     found: dict[str, tuple[int, regex.Pattern[str]]] = {}
-    folded, speakers = text.casefold(), [speaker for speaker in speakers if speaker.strip()]
+    folded = text.casefold()
     for words in (None, 1):
         taken = {start for start, _ in found.values()}
         for speaker in speakers:

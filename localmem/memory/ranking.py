@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from localmem.memory.embedder import Embedded, Vectors
 from localmem.memory.exact import whole
-from localmem.memory.outline import Outline
 from localmem.memory.periods import named_periods
 from localmem.memory.query import FIRST_PERSON, Query
-from localmem.memory.table import Passage, has_content
+from localmem.memory.rows import Passage
+from localmem.memory.sittings import TURN_BITS
+from localmem.memory.terms import have_content
 from localmem.memory.tokens import best_matches
 
 Signal = NDArray[np.float64]
@@ -45,29 +46,28 @@ _PROPER_NOUN = re.compile(r'[a-z] (?!I\b)["A-Z]')
 
 @dataclass
 class Pool:
-    """The passages being ranked, newest first, with their cosines, and the BM25 of some of them by key.
+    """The passages being ranked, newest first, with the BM25 of some of them by slot.
 
-    `complete` has the keys of those that hold every one of the query's keywords.
+    `complete` has the slots of those that hold every one of the query's keywords.
     """
 
     passages: list[Passage]
-    cosines: Vectors
     bm25: dict[int, float]
     complete: set[int]
-    outline: Outline
 
     @cached_property
-    def keys(self) -> list[int]:
-        return [passage.key for passage in self.passages]
+    def slots(self) -> NDArray[np.int64]:
+        return np.array([passage.slot for passage in self.passages])
 
     @cached_property
-    def _columns(self) -> dict[int, int]:
-        return {key: column for column, key in enumerate(self.keys)}
+    def vectors(self) -> Vectors:
+        return np.stack([passage.vector for passage in self.passages])
 
     def beside(self, values: Vectors, steps: int) -> Vectors:
         """For each passage (a column of `values`), the values of the one `steps` later, or 0."""
-        columns = np.array([self._columns.get(key, -1) for key in self.outline.beside(self.keys, steps)])
-        return np.where(columns >= 0, values[..., columns], 0)
+        order, wanted = np.argsort(self.slots), self.slots + steps
+        columns = order[np.searchsorted(self.slots, wanted, sorter=order) % len(order)]
+        return np.where(self.slots[columns] == wanted, values[..., columns], 0)
 
 
 def scores(signals: dict[str, Signal]) -> Signal:
@@ -77,13 +77,14 @@ def scores(signals: dict[str, Signal]) -> Signal:
 
 def signals(query: Query, embedded: Embedded, pool: Pool) -> dict[str, Signal]:
     passages = pool.passages
-    bm25 = np.array([pool.bm25.get(key, 0) for key in pool.keys])
+    cosines = pool.vectors @ embedded.vector
+    bm25 = np.array([pool.bm25.get(passage.slot, 0) for passage in passages])
     asks = np.array([bool(passage.asked) for passage in passages])
     found: dict[str, ArrayLike] = {
         "tokens": _tokens(embedded, pool),
-        "meaning": np.maximum(pool.cosines, pool.beside(pool.cosines * asks, -1)),
+        "meaning": np.maximum(cosines, pool.beside(cosines * asks, -1)),
         "words": bm25 / (bm25.max() or 1),
-        "sitting": _best_of_sitting(pool),
+        "sitting": _best_of_sitting(cosines, pool),
         "speaker": [_speaker(query, passage) for passage in passages],
         "time": [_time(query, passage) for passage in passages],
         "dated": [query.asks_when and passage.tells_time for passage in passages],
@@ -106,16 +107,14 @@ def _tokens(query: Embedded, pool: Pool) -> Vectors:
     own = np.maximum(stated, _FROM_OWN_QUESTION * asked)
     lent = [share * pool.beside(own, steps) for steps, share in _FROM_NEIGHBOUR.items()]
     best = np.max([own, pool.beside(asked, -1), *lent], axis=0)
-    weights = np.array(
-        [1 if has_content(query.text[slice(*span)]) else _STOP_WORD_WEIGHT for span in query.spans]
-    )
+    weights = np.where(have_content([query.text[slice(*span)] for span in query.spans]), 1, _STOP_WORD_WEIGHT)
     return np.asarray(weights @ best / (weights.sum() or 1))
 
 
-def _best_of_sitting(pool: Pool) -> Vectors:
-    _, sittings = np.unique(pool.outline.sittings(pool.keys), return_inverse=True)
-    best = np.zeros_like(pool.cosines)
-    np.maximum.at(best, sittings, pool.cosines)
+def _best_of_sitting(cosines: Vectors, pool: Pool) -> Vectors:
+    _, sittings = np.unique(pool.slots >> TURN_BITS, return_inverse=True)
+    best = np.zeros_like(cosines)
+    np.maximum.at(best, sittings, cosines)
     return best[sittings]
 
 
@@ -159,7 +158,7 @@ def _substance(passage: Passage) -> float:
 def _verbatim(query: Query, pool: Pool) -> list[bool]:
     folded = query.text.casefold()
     return [
-        passage.key in pool.complete
+        passage.slot in pool.complete
         or (folded in passage.text.casefold() and bool(whole(query.text).search(passage.text)))
         for passage in pool.passages
     ]
@@ -167,8 +166,8 @@ def _verbatim(query: Query, pool: Pool) -> list[bool]:
 
 def _repeated_questions(passages: list[Passage]) -> list[bool]:
     """A question that was asked ten times must not fill the hits and hide its answer."""
-    newest = {passage.text: passage.key for passage in reversed(passages)}
+    newest = {passage.text: passage.slot for passage in reversed(passages)}
     return [
-        bool(passage.asked) and not passage.stated and newest[passage.text] != passage.key
+        bool(passage.asked) and not passage.stated and newest[passage.text] != passage.slot
         for passage in passages
     ]

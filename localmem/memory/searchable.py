@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from localmem.memory.database import Database
 from localmem.memory.documents.sections import Filed, Section
 from localmem.memory.entries import Entry
+from localmem.memory.parts import DOCUMENTS, MEMORIES, Part
 
 _BEYOND = 2**63 - 1
 
@@ -16,6 +17,8 @@ _BEYOND = 2**63 - 1
 class Searchable:
     def __init__(self, database: Database) -> None:
         self._run = database.run
+        self.memories = Part(MEMORIES, database, self.at)
+        self.documents = Part(DOCUMENTS, database, self.at)
 
     def counts(self) -> tuple[int, int]:
         """How many messages and how many notes a search covers."""
@@ -35,7 +38,7 @@ class Searchable:
         """The messages and notes that hold `text`, in either case of ASCII letters, newest first."""
         pattern, position = "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%", _BEYOND
         while found := self._entries(
-            "position < ? AND (note IS NOT NULL OR thread IS NOT NULL OR message < ?) "
+            "position < ? AND section IS NULL AND (note IS NOT NULL OR thread IS NOT NULL OR message < ?) "
             "AND coalesce(content, notes.text) LIKE ? ESCAPE '\\' ORDER BY position DESC LIMIT 32",
             position,
             _BEYOND if before_id is None else before_id,
@@ -44,20 +47,26 @@ class Searchable:
             yield from found
             position = found[-1].position
 
-    def stamps(self, start: int = 0) -> list[tuple[int, int]]:
-        """The position and stamp of each searchable entry, from the position `start` on."""
-        return self._run("SELECT position, stamp FROM searchable WHERE position >= ? ORDER BY 1", start)
-
-    def through(self, position: int) -> tuple[int, int]:
-        """How many entries there are up to `position`, and the stamp of the one at it, or 0."""
-        [(count, stamp)] = self._run(
-            "SELECT (SELECT count(*) FROM searchable) - "
-            "(SELECT count(*) FROM searchable WHERE position > ?), "
-            "(SELECT stamp FROM searchable WHERE position = ?)",
-            position,
-            position,
+    def documents_dated(self, since: date | None, until: date | None) -> list[int]:
+        """The ids of the documents last changed on those days or between, in time order."""
+        rows = self._run(
+            "SELECT id FROM documents WHERE substr(time, 1, 10) BETWEEN ? AND ? "
+            "ORDER BY julianday(time), path",
+            (since or date.min).isoformat()[:10],
+            (until or date.max).isoformat()[:10],
         )
-        return count, stamp or 0
+        return [id for (id,) in rows]
+
+    def sections_of(self, document: int) -> Iterator[Entry]:
+        ordinal = 0
+        while found := self._entries(
+            "section IN (SELECT id FROM sections WHERE document = ? AND ordinal >= ? "
+            "ORDER BY ordinal LIMIT 32) ORDER BY ordinal",
+            document,
+            ordinal,
+        ):
+            yield from found
+            ordinal += len(found)
 
     def around(self, section_id: int, steps: int) -> list[Entry]:
         """A section and those up to `steps` before and after it, in their document's order."""

@@ -1,6 +1,7 @@
 """One agent's memory: its record, and search over it."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable
 from datetime import date
 from itertools import groupby, islice
 from pathlib import Path
@@ -12,13 +13,14 @@ from localmem.errors import LocalmemError
 from localmem.memory import agents
 from localmem.memory.database import storable
 from localmem.memory.entries import SOURCES, Hit
+from localmem.memory.erasing import finish_erasing
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
 from localmem.memory.warm_up import WarmUp
 
 if TYPE_CHECKING:
     from localmem.memory.embedder import Embedder
-    from localmem.memory.index import Index
+    from localmem.memory.search import Search
 
 MAX_QUERY_CHARACTERS = 2000
 
@@ -32,7 +34,8 @@ class Memory:
         self.record = Record(folder / agents.RECORD_FILE)
         self._claim: BaseFileLock | None = None
         self._warm_up: WarmUp | None = None
-        self._index: Index | None = None
+        self._search: Search | None = None
+        finish_erasing(self)
 
     @classmethod
     def open(cls, name: str, *, create: bool = False) -> Self:
@@ -40,6 +43,10 @@ class Memory:
         if create:
             agents.create_agent(name, exist_ok=True)
         return cls(agents.find_agent(name))
+
+    @property
+    def is_claimed(self) -> bool:
+        return self._claim is not None
 
     def claim(self) -> None:
         """Becomes the one chat with this agent until `close`, or raises if there is another."""
@@ -64,11 +71,13 @@ class Memory:
         """
         limit = _checked(limit)
         filters = Filters(_several(sources), since, until, _several(tags), before_id)
-        if not self.record.searchable.entries(after=0, limit=1):
+        searchable = self.record.searchable
+        if not (filters.admits(searchable.memories) or filters.admits(searchable.documents)):
             return []
+        embedder = self.load_embedder()
         if query := _query(query):
-            return self._load_index().rank(query, filters, limit)
-        return self._load_index().in_time_order(filters, limit)
+            return self._load_search().rank(query, embedder, filters, limit)
+        return self._load_search().in_time_order(embedder, filters, limit)
 
     def containing(self, text: str, limit: int = 10, before_id: int | None = None) -> list[Hit]:
         """Passages that hold the identifier or name `text` as whole words, newest first.
@@ -90,25 +99,15 @@ class Memory:
         )
         return list(islice(hits, limit))
 
-    def cosines(self, query: str, texts: Sequence[str]) -> list[float]:
-        """How near each of `texts` is to `query` in meaning, on the scale of `Hit.cosine`."""
-        if not texts:
-            return []
-        embedder = self.load_embedder()
-        vectors = embedder.embed_passages([storable(text) for text in texts])
-        return [float(cosine) for cosine in vectors @ embedder.embed_query(_query(query))]
-
     def update_index(self, *, settle: bool = True) -> None:
         """Indexes what is new in the record. Without `settle`, upkeep waits, as more is about to come."""
-        self._load_index().update(settle=settle)
+        embedder = self.load_embedder()
+        self._load_search().update(embedder, settle=settle)
 
     def purge_index(self) -> None:
         """Leaves no trace in the index of what the record no longer has."""
-        import shutil
-
-        with agents.index_lock(self.folder):
-            if (self.folder / "index").exists():
-                shutil.rmtree(self.folder / "index")
+        if os.path.lexists(self.folder / "index"):
+            self._load_search().purge()
 
     def warm_up(self) -> None:
         """Starts loading LanceDB and the embedder in the background. It never downloads."""
@@ -120,8 +119,7 @@ class Memory:
         if self._claim:
             self._claim.release()
             self._claim = None
-        if self._warm_up:
-            self._warm_up.stop()
+        self._stop_warming_up()
 
     def __enter__(self) -> Self:
         return self
@@ -130,19 +128,23 @@ class Memory:
         self.close()
 
     def load_embedder(self) -> "Embedder":
-        if self._warm_up:
-            self._warm_up.stop()  # two threads that import the same packages can deadlock
+        self._stop_warming_up()
         from localmem.memory.embedder import load_embedder
 
         return load_embedder()
 
-    def _load_index(self) -> "Index":
-        if self._index is None:
-            embedder = self.load_embedder()
-            from localmem.memory.index import Index
+    def _load_search(self) -> "Search":
+        if self._search is None:
+            self._stop_warming_up()
+            from localmem.memory.search import Search
 
-            self._index = Index(self.folder, self.record, embedder)
-        return self._index
+            self._search = Search(self.folder, self.record.searchable)
+        return self._search
+
+    def _stop_warming_up(self) -> None:
+        """Also before any slow import: two threads that import the same packages can deadlock."""
+        if self._warm_up:
+            self._warm_up.stop()
 
 
 def _checked(limit: int) -> int:

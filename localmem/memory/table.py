@@ -1,205 +1,192 @@
-"""The LanceDB table of passages. The one file that speaks to LanceDB; its caller holds the index lock."""
+"""A LanceDB table of passages. Whoever writes to it holds its lock, and readers need none."""
 
+import errno
 import os
 import re
-import unicodedata
-from collections.abc import Collection, Iterable, Sequence
-from datetime import timedelta
-from functools import lru_cache
+import uuid
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-# Read when LanceDB's Rust library is imported.
-os.environ.setdefault("LANCEDB_LOG", "off")
+from localmem.memory.terms import TOKENIZER, terms  # first, as it quietens LanceDB
+
+# isort: split
 
 import lancedb
 import pyarrow as pa
 from lancedb.index import FTS
-from lancedb.query import FullTextOperator, MatchQuery
+from lancedb.query import BooleanQuery, FullTextOperator, MatchQuery, Occur
 
-from localmem.memory.embedder import Embedded, Vectors
-from localmem.memory.entries import Entry
-from localmem.memory.exact import identifiers, number_for
-from localmem.memory.filters import Filters, tag_key
-from localmem.memory.outline import Outline
-from localmem.memory.periods import tells_time
-from localmem.memory.tokens import pack_tokens
+from localmem.memory import upkeep
+from localmem.memory.embedder import Vectors
+from localmem.memory.filters import Filters, listed, text_key
+from localmem.memory.rows import Passage, unpack
+from localmem.memory.seals import Damaged
 
-# Every write leaves a version and a file, and rows that the full-text index does not cover are scanned.
-MAX_VERSIONS = 16
-MAX_UNINDEXED_ROWS = 256
-
-# ICU finds the words of scripts that have no spaces. The length admits hashes and keys.
-_WORDS: dict[str, Any] = {
-    "base_tokenizer": "icu/split",
-    "stem": True,
-    "remove_stop_words": True,
-    "max_token_length": 256,
+# LanceDB's own limits would let a long chat fill gigabytes with indexes that upkeep has replaced.
+_CACHE_BYTES = {"index_cache_size_bytes": 1 << 30, "metadata_cache_size_bytes": 1 << 27}
+_READ = ["packed", "vector"]
+_DELETED_AT_ONCE = 10_000
+_COPIED_AT_ONCE = 4096
+# The machine's fault and not the files', so that a rebuild would fail too.
+_NOT_DAMAGE = {
+    errno.ENOSPC,
+    errno.EDQUOT,
+    errno.EFBIG,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
 }
-_HANGUL_PAIRS = re.compile("(?=([가-힣]{2}))")
-# A passage's key is its entry's position, then its number in the entry.
-_PART_BITS = 24
 
 
-class Passage(NamedTuple):
-    """A row, as the ranking reads it. `day` is an ordinal; `stated` and `asked` are packed token vectors."""
-
-    key: int
-    position: int
-    role: str | None
-    text: str
-    name: str | None
-    day: int
-    is_former: bool
-    tells_time: bool
-    identifiers: list[int]
-    stated: bytes
-    asked: bytes
-
-
-class Found(NamedTuple):
-    position: int
-    text: str
-    score: float = 0.0
-    cosine: float = 0.0
+@contextmanager
+def _diagnosed() -> Iterator[None]:
+    """Turns what LanceDB raises, under many types, into either OSError or Damaged."""
+    try:
+        yield
+    except Exception as error:
+        found = re.search(r"os error (\d+)|Os \{ code: (\d+)", str(error))
+        code = int(found[1] or found[2]) if found else getattr(error, "errno", None)
+        if code in _NOT_DAMAGE or isinstance(error, MemoryError):
+            raise OSError(code or errno.ENOMEM, os.strerror(code or errno.ENOMEM)) from error
+        raise Damaged(str(error).strip().partition("\n")[0]) from error
 
 
 class PassageTable:
+    """A search names passages by row id, which holds for one version of the table."""
+
     def __init__(self, table: Any) -> None:
         self._table = table
+        self.name: str = table.name
 
     @classmethod
+    @_diagnosed()
     def open(cls, folder: Path, name: str) -> "PassageTable":
-        return cls(lancedb.connect(folder).open_table(name))
+        return cls(_connect(folder).open_table(name))
 
     @classmethod
-    def create(cls, folder: Path, name: str, dimensions: int) -> "PassageTable":
+    @_diagnosed()
+    def create(cls, folder: Path, dimensions: int) -> "PassageTable":
+        numbers = ("slot", "position", "stamp", "source_id", "chat_id", "day")
         schema = pa.schema(
-            [(column, pa.int64()) for column in ("key", "position", "stamp", "source_id", "strand", "day")]
-            + [(column, pa.string()) for column in ("source", "role", "name", "text", "words")]
-            + [(column, pa.bool_()) for column in ("is_live", "is_former", "tells_time")]
-            + [("instant", pa.float64())]
-            + [("tags", pa.list_(pa.string())), ("identifiers", pa.list_(pa.int64()))]
-            + [
-                ("stated", pa.binary()),
-                ("asked", pa.binary()),
-                ("vector", pa.list_(pa.float32(), dimensions)),
-            ]
+            [(column, pa.int64()) for column in numbers]
+            + [(column, pa.string()) for column in ("source", "name", "words")]
+            + [("instant", pa.float64()), ("tags", pa.list_(pa.string())), ("packed", pa.binary())]
+            + [("vector", pa.list_(pa.float32(), dimensions))]
         )
-        table = lancedb.connect(folder).create_table(name, schema=schema)
-        table.create_index("words", config=FTS(**_WORDS))
+        # A new name each time, so that no process mistakes it for a table that it has cached.
+        table = _connect(folder).create_table(f"passages-{uuid.uuid4().hex}", schema=schema)
+        table.create_index("words", config=FTS(**TOKENIZER))
         return cls(table)
 
-    def refresh(self) -> int:
-        """Takes in what other processes have written, and returns the table's version."""
-        self._table.checkout_latest()
+    @property
+    @_diagnosed()
+    def version(self) -> int:
         return int(self._table.version)
 
-    def stamps(self) -> set[tuple[int, int]]:
-        """The position and stamp of each entry in the table."""
-        rows = self._scan(["position", "stamp"])
-        return set(zip(rows["position"].to_pylist(), rows["stamp"].to_pylist(), strict=True))
+    @_diagnosed()
+    def read_at(self, version: int) -> None:
+        if self._table.version != version:
+            self._table.checkout(version)
 
+    @_diagnosed()
+    def write_after(self, version: int) -> None:
+        """Undoes whatever a process that was killed has written since `version`."""
+        self._table.checkout_latest()
+        if self._table.version != version:
+            self._table.restore(version)
+
+    @_diagnosed()
     def append(self, rows: Sequence[dict[str, Any]]) -> None:
-        """Writes what `passage_row` made, in one commit."""
+        """Writes what `passage_row` made."""
         self._table.add(pa.Table.from_pylist(rows, schema=self._table.schema))
 
-    def delete(self, positions: Iterable[int]) -> None:
-        self._table.delete(f"position IN ({_listed(positions)})")
+    @_diagnosed()
+    def delete(self, positions: Sequence[int]) -> None:
+        for start in range(0, len(positions), _DELETED_AT_ONCE):
+            self._table.delete(f"position IN ({listed(positions[start : start + _DELETED_AT_ONCE])})")
 
-    def compact_if_due(self) -> None:
-        unindexed = self._table.index_stats("words_idx").num_unindexed_rows
-        if unindexed > MAX_UNINDEXED_ROWS or len(self._table.list_versions()) > MAX_VERSIONS:
-            # Under the lock, nobody reads an old version or has a write under way.
-            self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
+    def copy_from(self, other: "PassageTable", stamps: Container[int]) -> Iterator[Passage]:
+        """Copies the passages of the entries with `stamps`, and yields them."""
+        with _diagnosed():
+            for batch in other._table.search().limit(None).to_batches(_COPIED_AT_ONCE):
+                rows = pa.table(batch.filter(pa.array(s in stamps for s in batch["stamp"].to_pylist())))
+                yield from _passages(rows)
+                if len(rows):
+                    self._table.add(rows)
 
-    def outline(self, filters: Filters) -> Outline:
-        rows = self._scan(["key", "strand", "instant", "day", "name"], filters.sql())
-        return Outline(
-            rows["key"].to_numpy(),
-            rows["strand"].to_numpy(),
-            rows["instant"].to_numpy(),
-            days=rows["day"].unique().to_pylist(),
-            names=rows["name"].unique().drop_null().to_pylist(),
-        )
+    @_diagnosed()
+    def tidy_if_due(self) -> bool:
+        return upkeep.tidy_if_due(self._table)
 
-    def nearest(
-        self,
-        vector: Vectors,
-        filters: Filters,
-        limit: int,
-        days: Collection[int] = (),
-        holding: Collection[int] = (),
-    ) -> list[int]:
-        """The keys nearest in meaning: of those written on `days`, or `holding` an identifier, if given."""
-        conditions = [filters.sql()]
-        if days:
-            conditions.append(f"day IN ({_listed(days)})")
-        if holding:
-            conditions.append(f"array_has_any(identifiers, [{_listed(holding)}])")
-        search = self._table.search(vector).distance_type("dot").select(["key", "_distance"])
-        return list(_where(search, *conditions).limit(limit).to_arrow()["key"].to_pylist())
+    @_diagnosed()
+    def drop_old_versions(self) -> None:
+        upkeep.drop_old_versions(self._table)
 
+    @_diagnosed()
+    def stamps(self) -> dict[int, int]:
+        """The position of each entry in the table, by its stamp."""
+        rows = self._table.search().select(["stamp", "position"]).limit(None).to_arrow()
+        return dict(zip(rows["stamp"].to_pylist(), rows["position"].to_pylist(), strict=True))
+
+    @_diagnosed()
+    def has_speaker(self, name: str, filters: Filters) -> bool:
+        search = _where(self._table.search(), f"name = '{text_key(name)}'", filters.sql())
+        return bool(len(search.select(["slot"]).limit(1).to_arrow()))
+
+    @_diagnosed()
+    def nearest(self, vector: Vectors, filters: Filters, limit: int, days: Collection[int] = ()) -> list[int]:
+        """The rows nearest in meaning, of those written on `days` if given."""
+        search = self._table.search(vector).distance_type("dot").nprobes(upkeep.MAX_PARTITIONS)
+        condition = f"day IN ({listed(days)})" if days else None
+        return list(_best(_where(search, filters.sql(), condition), "_distance", limit))
+
+    @_diagnosed()
     def matching(
         self, text: str, filters: Filters, limit: int, *, every_word: bool = False
     ) -> dict[int, float]:
-        """The BM25 score of the passages whose words best match those of `text`, by key."""
+        """The BM25 score of the rows whose words best match those of `text`."""
         operator = FullTextOperator.AND if every_word else FullTextOperator.OR
-        search = self._table.search(MatchQuery(_words(text), "words", operator=operator)).select(
-            ["key", "_score"]
-        )
-        rows = _where(search, filters.sql()).limit(limit).to_arrow()
-        return dict(zip(rows["key"].to_pylist(), rows["_score"].to_pylist(), strict=True))
+        search = self._table.search(MatchQuery(terms(text), "words", operator=operator))
+        return _best(_where(search, filters.sql()), "_score", limit)
 
-    def passages(self, keys: Iterable[int]) -> tuple[list[Passage], Vectors]:
-        """The passages with `keys` and their vectors, newest first."""
-        rows = self._scan([*Passage._fields, "vector"], f"key IN ({_listed(keys)})")
-        rows = rows.sort_by([("position", "descending"), ("key", "ascending")])
-        vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
-        return list(map(Passage, *(rows[column].to_pylist() for column in Passage._fields))), vectors
+    @_diagnosed()
+    def holding(self, identifiers: Iterable[int], text: str, filters: Filters, limit: int) -> list[int]:
+        """The rows that best match `text`, of those that hold one of `identifiers`."""
+        needed, wanted = (MatchQuery(words, "words") for words in (terms("", identifiers), terms(text)))
+        search = self._table.search(BooleanQuery([(Occur.MUST, needed), (Occur.SHOULD, wanted)]))
+        return list(_best(_where(search, filters.sql()), "_score", limit))
 
-    def in_time_order(self, filters: Filters, limit: int) -> list[Found]:
-        search = _where(self._table.search(), filters.sql()).select(["position", "text"])
-        rows = search.order_by(["instant", "key"]).limit(limit).to_list()
-        return [Found(row["position"], row["text"]) for row in rows]
+    @_diagnosed()
+    def take(self, row_ids: Collection[int]) -> dict[int, Passage]:
+        if not row_ids:
+            return {}
+        rows = self._table.take_row_ids(sorted(row_ids)).select(_READ).with_row_id().to_arrow()
+        if len(rows) != len(row_ids):
+            raise Damaged("an index names rows that the table lacks")
+        return dict(zip(rows["_rowid"].to_pylist(), _passages(rows), strict=True))
 
-    def _scan(self, columns: list[str], condition: str | None = None) -> Any:
-        return _where(self._table.search(), condition).select(columns).limit(None).to_arrow()
+    @_diagnosed()
+    def in_slots(self, slots: Collection[int], filters: Filters) -> list[Passage]:
+        if not slots:
+            return []
+        search = _where(self._table.search(), f"slot IN ({listed(slots)})", filters.sql())
+        return _passages(search.select(_READ).limit(None).to_arrow())
 
-
-def passage_row(entry: Entry, part: int, passage: Embedded) -> dict[str, Any]:
-    is_message = entry.source == "message"
-    name = entry.speaker if entry.speaker != entry.role else None
-    stated, asked = pack_tokens(passage)
-    return {
-        "key": entry.position << _PART_BITS | part,
-        "position": entry.position,
-        "stamp": entry.stamp,
-        "source": entry.source,
-        "source_id": entry.source_id,
-        # Passages are neighbours within a thread of messages, or else within one text.
-        "strand": number_for(repr(entry.thread)) if is_message else -entry.position,
-        "role": entry.role,
-        "name": name,
-        "is_live": is_message and entry.thread is None,
-        "is_former": entry.is_former,
-        "tells_time": tells_time(passage.text),
-        "tags": [tag_key(tag) for tag in entry.tags],
-        "day": entry.time.toordinal(),
-        "instant": entry.time.timestamp(),
-        "text": passage.text,
-        "words": _words(f"{passage.text}\n{name or ''}"),
-        "identifiers": sorted(identifiers(passage.text)),
-        "stated": stated,
-        "asked": asked,
-        "vector": passage.vector,
-    }
+    @_diagnosed()
+    def in_time_order(self, filters: Filters, limit: int) -> list[Passage]:
+        search = _where(self._table.search(), filters.sql()).select(["slot"]).with_row_id(True)
+        ids = search.order_by(["instant", "position", "slot"]).limit(limit).to_arrow()["_rowid"].to_pylist()
+        passages = self.take(ids)
+        return [passages[row] for row in ids]
 
 
-@lru_cache(4096)
-def has_content(text: str) -> bool:
-    """Whether `text` has more than stop words, punctuation and the stray letters of "I'm" and "Ana's"."""
-    return any(not re.fullmatch("[a-z]", word.text) for word in lancedb.tokenize(text, **_WORDS))
+def _connect(folder: Path) -> Any:
+    return lancedb.connect(folder, session=lancedb.Session(**_CACHE_BYTES))
 
 
 def _where(search: Any, *conditions: str | None) -> Any:
@@ -207,12 +194,14 @@ def _where(search: Any, *conditions: str | None) -> Any:
     return search.where(condition) if condition else search
 
 
-def _listed(numbers: Iterable[int]) -> str:
-    return ", ".join(f"{number:d}" for number in numbers)
+def _best(search: Any, score: str, limit: int) -> dict[int, float]:
+    """Row ids come from the indexes, and any column would have to be fetched from the table."""
+    rows = search.select([score]).with_row_id(True).limit(limit).to_arrow()
+    return dict(zip(rows["_rowid"].to_pylist(), rows[score].to_pylist(), strict=True))
 
 
-def _words(text: str) -> str:
-    """What the full-text index reads: one spelling for accents, ligatures and full-width digits."""
-    text = unicodedata.normalize("NFKC", text)
-    # Korean joins particles to its nouns, and ICU leaves them on. Pairs of syllables match regardless.
-    return " ".join([text, *_HANGUL_PAIRS.findall(text)])
+def _passages(rows: Any) -> list[Passage]:
+    if not len(rows):
+        return []
+    vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+    return list(map(unpack, rows["packed"].to_pylist(), vectors))

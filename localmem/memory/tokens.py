@@ -22,10 +22,10 @@ _QUESTION_CLAUSE = re.compile(
 _UNPACKED_AT_ONCE = 32
 
 
-def pack_tokens(passage: Embedded) -> tuple[bytes, bytes]:
+def pack_tokens(passage: Embedded, *, with_questions: bool) -> tuple[bytes, bytes]:
     """The tokens of the passage's statements, and those of its questions."""
     in_question = np.zeros(len(passage.text) + 1, dtype=bool)
-    for sentence in _SENTENCE.finditer(passage.text):
+    for sentence in _SENTENCE.finditer(passage.text) if with_questions else ():
         if _QUESTION_MARK.search(sentence[0]):
             clause = _QUESTION_CLAUSE.search(sentence[0])
             in_question[sentence.start() + (clause.start() if clause else 0) : sentence.end()] = True

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from localmem.memory import index
+from localmem.memory import indexer
 from localmem.memory.embedder import Embedder
 from localmem.memory.store import Memory
-from localmem.memory.table import MAX_VERSIONS
+from localmem.memory.upkeep import MAX_VERSIONS
 from tests.memory.processes import running
 
 
@@ -28,7 +28,7 @@ def listed(memory):
 
 
 def test_each_text_is_embedded_once_in_batches(memory, embedded, monkeypatch):
-    monkeypatch.setattr(index, "BATCH", 2)
+    monkeypatch.setattr(indexer, "BATCH", 2)
     for text in "abc":
         memory.record.add_note(text)
     assert embedded == []
@@ -58,7 +58,7 @@ def test_a_changed_note_costs_no_other_its_row(memory, embedded):
 
 
 def test_an_interrupted_catch_up_resumes(memory, embedded, monkeypatch):
-    monkeypatch.setattr(index, "BATCH", 1)
+    monkeypatch.setattr(indexer, "BATCH", 1)
     for text in "abc":
         memory.record.add_note(text)
     embed = Embedder.read_passages
@@ -110,7 +110,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("files", ["**/*", "manifest.json", "*/data/*", "*/_versions/*", "*/_indices/*/*"])
+@pytest.mark.parametrize("files", ["**/*", "*/manifest", "*/*/data/*", "*/*/_versions/*", "*/*/_indices/*/*"])
 def test_a_damaged_index_is_rebuilt_quietly(memory, files, damage, capfd):
     notes = ["The code is 4417", "The code is 4471"]
     for text in notes:
@@ -160,11 +160,11 @@ def test_two_processes_write_and_search_at_once(memory):
     """
     with running(code) as other:
         other.stdout.readline()
-        table = (memory.folder / "index" / "manifest.json").read_text()
+        table = list(memory.folder.glob("index/*/*.lance"))
         for n in range(turns):
             memory.record.add_note(f"here {n}")
             assert f"here {n}" in [hit.text for hit in memory.search(f"here {n}")]
         assert other.wait(120) == 0
     notes = [f"{place} {n}" for place in ("here", "there") for n in range(turns)]
     assert sorted(listed(memory)) == sorted(["start", *notes])
-    assert (memory.folder / "index" / "manifest.json").read_text() == table  # never rebuilt
+    assert list(memory.folder.glob("index/*/*.lance")) == table  # never rebuilt

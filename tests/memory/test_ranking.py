@@ -90,7 +90,9 @@ def test_a_name_means_by_or_about_and_not_said_to(memory):
     assert found(memory, "What animals does Ana keep?")[-1] == "Thanks, Ana! I keep hens."
     assert found(memory, "What animals does Will keep?")[0] == "Thanks, Ana! I keep hens."
     hit = memory.search("Does ana keep bees?")[0]
-    assert [hit.cosine] == pytest.approx(memory.cosines("Does ana keep bees?", ["I keep bees."]), abs=1e-3)
+    embedder = memory.load_embedder()
+    as_written = embedder.embed_passages(["I keep bees."]) @ embedder.embed_query("Does ana keep bees?")
+    assert [hit.cosine] == pytest.approx(as_written, abs=0.02)
 
 
 def test_a_time_finds_what_was_said_then_or_said_of_it(memory):

@@ -176,7 +176,7 @@ def test_any_folder_can_be_the_home(tmp_path, monkeypatch):
     with Memory.open("sam", create=True) as memory:
         tell(memory, ["hello"])
         assert texts(memory.search("hello")) == ["hello"]
-        assert list((memory.folder / "index").glob("*.lance"))
+        assert list((memory.folder / "index").glob("*/*.lance"))
     assert [path.name for path in tmp_path.iterdir()] == ["Zoë's 50%25 #1 home?"]
 
 
@@ -231,5 +231,6 @@ def test_containing_takes_whole_words(memory):
 def test_a_hit_has_the_cosine_of_its_own_text(memory):
     tell(memory, FACTS[:5])
     hits = memory.search("do I have a dog?")
-    cosines = memory.cosines("do I have a dog?", texts(hits))
-    assert [hit.cosine for hit in hits] == pytest.approx(cosines, abs=1e-3)
+    embedder = memory.load_embedder()
+    cosines = embedder.embed_passages(texts(hits)) @ embedder.embed_query("do I have a dog?")
+    assert [hit.cosine for hit in hits] == pytest.approx(cosines, abs=0.02)

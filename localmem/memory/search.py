@@ -1,0 +1,74 @@
+"""A search of both tables, and the hits that it comes to."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from localmem.memory.embedder import Embedder
+from localmem.memory.entries import Hit
+from localmem.memory.filters import Filters
+from localmem.memory.headings import pieces_of
+from localmem.memory.index import Index
+from localmem.memory.retrieval import Found, Retrieval
+from localmem.memory.searchable import Searchable
+
+
+class Search:
+    def __init__(self, agent_folder: Path, searchable: Searchable) -> None:
+        self._searchable = searchable
+        self._memories = Index(agent_folder, searchable.memories)
+        self._documents = Index(agent_folder, searchable.documents)
+
+    def rank(self, query: str, embedder: Embedder, filters: Filters, limit: int) -> list[Hit]:
+        retrieval, found = Retrieval(query, embedder, limit), []
+        if filters.admits(self._searchable.memories):
+            found += self._memories.read(embedder, partial(retrieval.best, filters))
+        if filters.admits(self._searchable.documents) and (of_documents := self._of_documents(filters)):
+            found += self._documents.read(embedder, partial(retrieval.best, of_documents))
+        found.sort(key=lambda one: -one.score)
+        return self._hits(found)[:limit]
+
+    def in_time_order(self, embedder: Embedder, filters: Filters, limit: int) -> list[Hit]:
+        hits = []
+        if filters.admits(self._searchable.memories):
+            hits += self._hits(
+                self._memories.read(
+                    embedder, lambda table, _: list(map(Found, table.in_time_order(filters, limit)))
+                )
+            )
+        if filters.admits(self._searchable.documents):
+            hits += islice(self._documents_in_time_order(embedder, filters), limit)
+        return sorted(hits, key=lambda hit: hit.time)[:limit]
+
+    def update(self, embedder: Embedder, *, settle: bool) -> None:
+        if self._searchable.memories:
+            self._memories.update(embedder, settle=settle)
+        if self._searchable.documents:
+            self._documents.update(embedder, settle=settle)
+
+    def purge(self) -> None:
+        self._memories.purge()
+        self._documents.purge()
+
+    def _of_documents(self, filters: Filters) -> Filters | None:
+        """Only the record knows a file's date, as a section that stayed the same is not indexed again."""
+        if not (filters.since or filters.until):
+            return Filters()
+        documents = self._searchable.documents_dated(filters.since, filters.until)
+        return Filters(source_ids=tuple(documents)) if documents else None
+
+    def _documents_in_time_order(self, embedder: Embedder, filters: Filters) -> Iterator[Hit]:
+        for document in self._searchable.documents_dated(filters.since, filters.until):
+            for entry in self._searchable.sections_of(document):
+                yield from (entry.hit(piece.text, start=piece.start) for piece in pieces_of(entry, embedder))
+
+    def _hits(self, found: list[Found]) -> list[Hit]:
+        """Leaves out what has left the record since the table was written."""
+        entries = self._searchable.at(one.passage.position for one in found)
+        return [
+            replace(entry.hit(passage.text, score, cosine, passage.start), relevance=relevance)
+            for passage, score, cosine, relevance in found
+            if (entry := entries.get(passage.position)) and entry.stamp == passage.stamp
+        ]

@@ -1,0 +1,55 @@
+"""Keeps a LanceDB table small and quick to search, at a cost that does not grow with each write."""
+
+import math
+from datetime import timedelta
+from typing import Any
+
+from lancedb.index import BTree, IvfRq
+
+# Every write leaves a version and a file, and rows that the indexes do not cover are scanned.
+MAX_VERSIONS = 16
+MAX_UNINDEXED_ROWS = 256
+# Below this, reading every vector is about as fast as an index.
+MIN_ROWS_FOR_VECTOR_INDEX = 2048
+# A search probes them all. The index saves time by its one-bit codes, and not by leaving partitions out.
+MAX_PARTITIONS = 128
+_PARTITION_ROWS = 16_384
+# LanceDB indexes new vectors in a further segment, which each search then has to visit.
+_MAX_SEGMENTS = 4
+# Files are merged in two stages, so that a new message does not have a large one rewritten.
+_SMALL_FILE_ROWS = 2048
+_LARGE_FILE_ROWS = 65_536
+_MAX_SMALL_FILES = 12
+_BOUNDED = {"batch_size": 1024, "io_buffer_size": 1 << 25, "num_threads": 1}
+
+
+def tidy_if_due(table: Any) -> bool:
+    """Merges files and brings the indexes up to date. The version before stays readable."""
+    words = table.index_stats("words_idx")
+    if words.num_unindexed_rows <= MAX_UNINDEXED_ROWS and len(table.list_versions()) <= MAX_VERSIONS:
+        return False
+    rows, vectors = table.count_rows(), table.index_stats("vector_idx")
+    is_outgrown = vectors and (
+        vectors.num_indices >= _MAX_SEGMENTS or vectors.num_unindexed_rows > vectors.num_indexed_rows
+    )
+    if is_outgrown:
+        table.drop_index("vector_idx")  # and with it the segments' borders, which merging does not cross
+    files = table.stats()["fragment_stats"]["num_fragments"]
+    is_crowded = files > rows // _LARGE_FILE_ROWS + _MAX_SMALL_FILES
+    size = _LARGE_FILE_ROWS if is_crowded else _SMALL_FILE_ROWS
+    table.optimize(compaction_options={"target_rows_per_fragment": size, **_BOUNDED})
+    if rows >= MIN_ROWS_FOR_VECTOR_INDEX and (is_outgrown or not vectors):
+        partitions = min(math.ceil(rows / _PARTITION_ROWS), MAX_PARTITIONS)
+        table.create_index("vector", config=IvfRq("dot", num_partitions=partitions, num_bits=1))
+        if not table.index_stats("slot_idx"):
+            table.create_index("slot", config=BTree())
+    return True
+
+
+def drop_old_versions(table: Any) -> None:
+    """Deletes every file that the latest version does not need. It makes no new version."""
+    table.optimize(
+        cleanup_older_than=timedelta(milliseconds=1),
+        delete_unverified=True,  # the caller has the lock, so no write is under way
+        compaction_options={"target_rows_per_fragment": 1, "materialize_deletions": False},
+    )
