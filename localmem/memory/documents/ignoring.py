@@ -2,22 +2,23 @@
 
 import io
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dulwich.ignore import IgnoreFilter, read_ignore_patterns
+from dulwich.ignore import IgnoreFilter, Pattern, read_ignore_patterns
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Each filter comes with the folder that its patterns are relative to, innermost first."""
+    """Patterns, with the folder that they are relative to. The innermost come first."""
 
-    filters: tuple[tuple[Path, IgnoreFilter], ...] = ()
+    layers: tuple[tuple[Path, list[Pattern]], ...] = ()
 
     @classmethod
     def of(cls, folder: Path, patterns: Iterable[str]) -> "Rules":
-        return cls(((folder, IgnoreFilter(map(os.fsencode, patterns))),))
+        return cls(((folder, IgnoreFilter(map(os.fsencode, patterns)).patterns),))
 
     @classmethod
     def above(cls, folder: Path) -> "Rules":
@@ -33,16 +34,18 @@ class Rules:
 
     def within(self, folder: Path) -> "Rules":
         """These, and the folder's own. A repository starts afresh, as it does in git."""
-        filters = () if os.path.lexists(folder / ".git") else self.filters
+        layers = () if os.path.lexists(folder / ".git") else self.layers
         for file in (folder / ".git/info/exclude", folder / ".gitignore"):
             if file.is_file():
-                lines = io.BytesIO(file.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-                filters = ((folder, IgnoreFilter(read_ignore_patterns(lines))), *filters)
-        return Rules(filters)
+                lines = read_ignore_patterns(io.BytesIO(file.read_bytes().removeprefix(BOM_UTF8)))
+                layers = ((folder, IgnoreFilter(lines, path=str(file)).patterns), *layers)
+        return Rules(layers)
 
     def match(self, path: Path, *, is_folder: bool = False) -> bool:
-        for folder, patterns in self.filters:
-            relative = os.fsencode(path.relative_to(folder).as_posix()) + b"/" * is_folder
-            if (verdict := patterns.is_ignored(relative)) is not None:
-                return verdict
+        """Of the path itself, whatever holds for the folders above it. The last pattern that fits decides."""
+        for folder, patterns in self.layers:
+            relative = os.fsencode("/".join(path.parts[len(folder.parts) :]))
+            for pattern in reversed(patterns):
+                if pattern.matches(relative, is_folder):
+                    return pattern.is_exclude
         return False
