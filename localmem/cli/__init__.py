@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from localmem.cli import agents, call, chat, doctor, forget, importing, ingest, memory, models, search
+from localmem.cli import agents, call, chat, doctor, export, forget, importing, ingest, memory, models, search
 from localmem.cli.memory_edit import edit
 from localmem.cli.memory_history import history, undo_
 from localmem.cli.memory_notes import add, notes
@@ -37,6 +37,7 @@ _COMMANDS = [
     search.search,
     ingest.ingest,
     forget.forget,
+    export.export,
     importing.import_,
     doctor.doctor,
 ]

@@ -14,6 +14,7 @@ from localmem.memory.chatgpt import shown_messages
 from localmem.memory.database import storable
 from localmem.memory.record import MAX_CHARACTERS
 from localmem.memory.tags import check_tags
+from localmem.memory.transfer.kinds import agent_kind
 
 MAX_LABEL_CHARACTERS = 500
 
@@ -54,6 +55,8 @@ def read_history(
     """What there is to import in `items`, which come with their places. The rest is counted in `skipped`."""
     for place, item in items:
         try:
+            if agent_kind(item):
+                raise LocalmemError("This is a whole agent. Import it alone, with `localmem import FILE`.")
             if isinstance(item, list):
                 found: Turn | Conversation | None = _conversation({"messages": item}, tags, skipped)
             elif (

@@ -7,20 +7,21 @@ or for the escape of an emoji's second half.
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import IO, Any
 
 from localmem.errors import LocalmemError
 
 MAX_BYTES = 4_000_000_000
 MAX_ITEM_CHARACTERS = 64_000_000
+MAX_ITEM_VALUES = 4_000_000  # since an empty object is two characters of JSON, and 70 bytes of memory
 
 _CHUNK = 1 << 20
 _LONGEST_TOKEN = 16  # an error this near the end of what was read may be a cut `\ud83d\ude00` or `false`
 _BLANK = re.compile(r"[\s\ufeff]*")  # joined files have byte-order marks in the middle
 
 
-def json_items(stream: IO[bytes], name: str) -> Iterator[tuple[str, Any]]:
+def json_items(stream: IO[bytes], name: str) -> Generator[tuple[str, Any], None, None]:
     """Each top-level value with its place, as "NAME, line 3". A top-level list gives its items instead."""
     reader = _Reader(stream, name)
     if not reader.peek():  # as a failed export or command leaves it
@@ -95,15 +96,22 @@ class _Reader:
         self._line += self._text.count("\n", self._at, end)
         self._at = end
 
+    def _too_large(self, limit: str) -> LocalmemError:
+        return self.error(
+            f"A conversation or a Letta file can have {limit}, and this has more. "
+            "Split it, or write its messages as JSON Lines."
+        )
+
     def _read_more(self) -> bool:
         held = len(self._text) - self._at
         if held >= MAX_ITEM_CHARACTERS:
-            raise self.error(
-                f"A conversation can have {MAX_ITEM_CHARACTERS:,} characters of JSON, and this has more. "
-                "Write it as JSON Lines, one message to a line."
-            )
-        # Doubling keeps the time spent parsing a long item again in proportion to its length.
-        data = self._stream.read(min(max(_CHUNK, held), MAX_ITEM_CHARACTERS - held))
+            raise self._too_large(f"{MAX_ITEM_CHARACTERS:,} characters of JSON")
+        room = MAX_ITEM_VALUES - sum(self._text.count(mark, self._at) for mark in ",[{")
+        if room < 0:
+            raise self._too_large(f"{MAX_ITEM_VALUES:,} commas and opening brackets")
+        # Doubling keeps the time spent parsing a long item again in proportion to its length. A value takes
+        # about two characters at the least, so the read cannot go far past `room`.
+        data = self._stream.read(min(max(_CHUNK, min(held, 2 * room)), MAX_ITEM_CHARACTERS - held))
         self._bytes += len(data)
         check_size(self._bytes, self._name)
         self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()

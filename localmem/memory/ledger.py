@@ -133,7 +133,7 @@ class Ledger:
             *to,
         )
         self._run("UPDATE notes SET state = ?, label = ?, successor = ?, ended = ? WHERE id = ?", *to, fact)
-        self._reindex(fact)
+        self.reindex(fact)
 
     def moves(self, change: int) -> list[Move]:
         rows = self._run("SELECT * FROM moves WHERE change = ? ORDER BY note", change)
@@ -159,7 +159,7 @@ class Ledger:
 
     def retag(self, fact: int, tags: tuple[str, ...]) -> None:
         self._run("UPDATE notes SET tags = ? WHERE id = ?", json.dumps(tags, ensure_ascii=False), fact)
-        self._reindex(fact)
+        self.reindex(fact)
 
     def is_borrowed(self, fact: int) -> bool:
         """Whether the fact came from another agent, through a shared block."""
@@ -222,7 +222,7 @@ class Ledger:
             found.append((label, Splice(**fields | lines)))
         return found
 
-    def _reindex(self, fact: int) -> None:
+    def reindex(self, fact: int) -> None:
         # A new row has a new position and stamp, which is how the index learns of the change.
         self._run("DELETE FROM searchable WHERE note = ?", fact)
         self._run(

@@ -44,7 +44,7 @@ def test_stopping_the_indexing_keeps_the_messages(history, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Memory, "_load_index", interrupt)
+    monkeypatch.setattr(Memory, "update_index", interrupt)
     result = localmem("import", history, "-a", "sam")
     assert result.exit_code == 130
     assert "The messages are stored" in result.stderr

@@ -123,12 +123,13 @@ class Mirror:
         new = self._ledger.lines(block.label)
         for fact, text in (*_missing(old, new), *_missing(new, old)):
             rows = self._database.run(
-                "SELECT own.state, heir.key, own.source FROM notes AS own "
+                "SELECT own.state, heir.key, ?, own.source FROM notes AS own "
                 "LEFT JOIN notes AS heir ON heir.id = own.successor WHERE own.id = ?",
+                member.token,
                 fact,
             )
-            state, successor, source = rows[0] if rows else ("withdrawn", None, None)  # it was forgotten
-            self.pool.set_fate(id, fact_key(text), Fate(state, successor, member.token, source))
+            fate = Fate(*rows[0]) if rows else Fate("withdrawn", None, member.token, None)  # it was forgotten
+            self.pool.set_fate(id, fact_key(text), fate)
 
 
 def _missing(lines: list[Line], others: list[Line]) -> list[tuple[int, str]]:

@@ -1,0 +1,1 @@
+"""Moving whole agents: localmem's own export, and Letta's agent files."""
