@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from localmem.inference.choices import Choices
     from localmem.inference.generation import InvalidOutput
     from localmem.inference.model import Model, PromptTooLong
+    from localmem.memory.transfer.arrivals import import_agent
 
 __all__ = [
     "Agent",
@@ -20,6 +21,7 @@ __all__ = [
     "Model",
     "PromptTooLong",
     "SchemaError",
+    "import_agent",
     "schema_to_gbnf",
 ]
 
@@ -31,6 +33,7 @@ _MODULES = {
     "Model": "inference.model",
     "PromptTooLong": "inference.model",
     "SchemaError": "grammar",
+    "import_agent": "memory.transfer.arrivals",
     "schema_to_gbnf": "grammar",
 }
 

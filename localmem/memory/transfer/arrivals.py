@@ -22,7 +22,7 @@ def import_agent(path: str | os.PathLike[str], name: str | None = None) -> list[
 
 
 def import_agents(items: Items, name: str | None, progress: Callable[[int], object] = int) -> list[Arrival]:
-    place, first = next(items, ("The file", None))
+    place, first = next(items, ("The file", {}))
     kind = agent_kind(first)
     if kind == "export":
         return [restore(place, first, items, name, progress)]
