@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from localmem.agent.events import Answered, Event, Reply
 from localmem.agent.eviction import make_room
@@ -19,9 +19,14 @@ from localmem.inference.tools import Tool, ToolLike, read_tools
 from localmem.memory.agents import create_agent
 from localmem.memory.documents.ingest import Account, Paths, ingest
 from localmem.memory.entries import SOURCES, Block, Hit
+from localmem.memory.forgetting import Plan, carry_out, plan_forgetting
 from localmem.memory.importing import Imported, import_messages
+from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
 from localmem.models.catalogue import find_model
+
+if TYPE_CHECKING:
+    from localmem.memory.transfer.contents import Contents
 
 MAX_STEPS = 5  # in a turn, the reply among them
 
@@ -124,9 +129,28 @@ class Agent:
         """Add an existing history, as messages or the path of a file. Those already there are left out."""
         return import_messages(self.memory.record, messages, tags=tags)
 
-    def ingest(self, paths: Paths, **options: Any) -> Account:
-        """Add files and folders, or bring them up to date. `options` are those of `localmem ingest`."""
-        return ingest(self.memory, paths, **options)
+    def ingest(
+        self, paths: Paths, *, include: str | Iterable[str] = (), exclude: str | Iterable[str] = ()
+    ) -> Account:
+        """Add files and folders to answer from, or bring them up to date."""
+        return ingest(self.memory, paths, include=include, exclude=exclude)
+
+    def forget(self, targets: str | Iterable[str], *, as_text: bool = False, dry_run: bool = False) -> Plan:
+        """Remove for good what ids, paths or texts name, and all that came of it. Returns what that is."""
+        self.end_turn()
+        plan = plan_forgetting(self.memory, targets, as_text=as_text)
+        if not dry_run:
+            carry_out(self.memory, plan)
+        return plan
+
+    def share(self, label: str, others: str | Iterable[str]) -> None:
+        """Let other agents read and edit one block."""
+        share_block(self.name, label, [others] if isinstance(others, str) else others)
+
+    def export(self, path: str | Path, *, overwrite: bool = False) -> "Contents":
+        from localmem.memory.transfer.export import export_agent
+
+        return export_agent(self.memory.record, path, overwrite=overwrite)
 
     @property
     def model(self) -> Model:

@@ -38,7 +38,7 @@ def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Gener
         leaving = _without_documents(record, oldest)
         yield from _warn(record, window, steps, leaving)
         summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
-        window.evict(queue[len(oldest)].id - 1, summary)
+        record.evict(queue[len(oldest)].id - 1, summary)
         yield Evicted(len(oldest), summary)
 
 

@@ -1,6 +1,8 @@
 """The interactive chat: line editing, history and slash commands."""
 
+import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -16,6 +18,8 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from localmem.agent.agent import Agent
 from localmem.agent.events import Event
+from localmem.cli.forget import confirm_and_forget
+from localmem.cli.ingest import show_account
 from localmem.cli.interrupts import repeat_dropped_interrupts
 from localmem.cli.memory import show_blocks
 from localmem.cli.search import show_hits
@@ -42,7 +46,11 @@ def converse(agent: Agent) -> None:
             with patch_stdout(raw=True), _in_background(upkeep):
                 upkeep = iter(())
                 line = session.prompt(">>> ").strip()
-            upkeep = _handle(agent, line)
+            try:
+                upkeep = _handle(agent, line)
+            finally:
+                if line.startswith("/forget"):
+                    session = _session(agent)  # whose history held the text
         except EOFError:
             return
         except KeyboardInterrupt:
@@ -128,10 +136,29 @@ def _memory(agent: Agent, _: str) -> None:
 
 
 def _search(agent: Agent, words: str) -> None:
-    """Search messages and notes: /search WORDS"""
+    """Search messages, notes and documents: /search WORDS"""
     if not words:
         raise LocalmemError("There is nothing to search for. Write /search WORDS.")
     show_hits(agent.search(words, limit=5))
+
+
+def _ingest(agent: Agent, paths: str) -> None:
+    """Add files or folders to answer from: /ingest PATH..."""
+    if not paths:
+        raise LocalmemError("There is nothing to ingest. Write /ingest PATH.")
+    try:
+        # A path may be typed bare, with spaces, or be quoted by a terminal that it was dropped on.
+        words = [paths] if os.path.exists(os.path.expanduser(paths)) else shlex.split(paths)
+    except ValueError as error:
+        raise LocalmemError(f"There is no such path, and no list of paths ({error}). Check it.") from None
+    show_account(agent.ingest([os.path.expanduser(word) for word in words]), agent.name)
+
+
+def _forget(agent: Agent, target: str) -> None:
+    """Remove something for good, after showing it: /forget ID, FILE or TEXT"""
+    if not target:
+        raise LocalmemError("There is nothing to forget. Write /forget and an id, a file or some text.")
+    confirm_and_forget(agent.memory, [target])
 
 
 def _context(agent: Agent, _: str) -> None:
@@ -166,6 +193,8 @@ def _exit(_agent: Agent, _: str) -> None:
 _COMMANDS: dict[str, Callable[[Agent, str], None]] = {
     "/memory": _memory,
     "/search": _search,
+    "/ingest": _ingest,
+    "/forget": _forget,
     "/context": _context,
     "/model": _model,
     "/help": _help,

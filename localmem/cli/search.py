@@ -17,7 +17,10 @@ def show_hits(hits: Iterable[Hit]) -> None:
     hits = list(hits)
     for hit in hits:
         origin = (hit.speaker or hit.source) + ", no longer true" * hit.is_former
-        show_entry(f"{hit.time:%Y-%m-%d %H:%M} {origin}", hit.id, hit.text)
+        title = f"{hit.time:%Y-%m-%d %H:%M} {origin}"
+        if hit.place:
+            title = f"{hit.place}: {hit.place.heading}".removesuffix(": ")
+        show_entry(title, hit.id, hit.text)
     if not hits:
         click.echo("Nothing found.", err=True)
 
@@ -47,7 +50,7 @@ def search(
     tags: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Search an agent's messages and notes by meaning and by words.
+    """Search an agent's messages, notes and documents by meaning and by words.
 
     With filters and no QUERY, list what they admit in time order.
     """

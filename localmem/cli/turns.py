@@ -8,7 +8,7 @@ from textwrap import shorten
 import click
 
 from localmem.agent.agent import Agent
-from localmem.agent.events import Answered, Called, Event, Evicted, Recalled, Text, WindowFull
+from localmem.agent.events import Answered, Called, Consulted, Event, Evicted, Recalled, Text, WindowFull
 from localmem.agent.writing import SAVED
 from localmem.cli.terminal import printable
 
@@ -79,6 +79,8 @@ def _describe(event: Event) -> str:
             return f"[{name}({', '.join(map(repr, arguments.values()))}): {outcome}]"
         case Recalled(lines):
             return f"[recalled: {shorten(' | '.join(lines), 200)}]"
+        case Consulted(quotes):
+            return f"[reading {shorten(', '.join(dict.fromkeys(q.place.name for q in quotes)), 200)}]"
         case WindowFull():
             return "[the context is nearly full: making room]"
         case Evicted(messages):

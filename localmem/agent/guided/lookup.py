@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
 
 from localmem.agent.clipping import Count
-from localmem.agent.documents.excerpts import Excerpt, around_hits, pieces, sections_around
+from localmem.agent.documents.excerpts import Excerpt
 from localmem.agent.guided.recall import Recall
-from localmem.memory.entries import Hit
 from localmem.memory.store import Memory
 
 MAX_TOKENS = 700
