@@ -1,6 +1,7 @@
 """Text to vectors, with a sentence-transformers model from a local folder."""
 
 import copy
+import logging
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from localmem.memory.encoders import batch_size, explained, has_fast_bfloat16, loading
+from localmem.errors import LocalmemError
 from localmem.memory.passages import split_passages
 from localmem.models.catalogue import EmbedderSpec, find_embedder
 from localmem.models.pull import pull, pulled_path
@@ -51,11 +52,21 @@ def preload_embedder() -> None:
 
 class Embedder:
     def __init__(self, folder: Path, query_prefix: str = "", passage_prefix: str = "") -> None:
-        with loading("embedder", folder):
-            from sentence_transformers import SentenceTransformer
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging as transformers_logging
 
+        transformers_logging.set_verbosity_error()
+        transformers_logging.disable_progress_bar()
+        logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
+        try:
             # With no device named, the library takes a GPU where there is one.
             self._model = SentenceTransformer(str(folder), local_files_only=True)
+        except Exception as error:
+            raise LocalmemError(
+                f"Cannot load the embedder in {folder}: {_first_line(error)} "
+                "Pull it again, or name another in models.toml."
+            ) from error
+        self._is_on_cpu = self._model.device.type == "cpu"
         self._query_prefix = query_prefix
         self._passage_prefix = passage_prefix
         self._turn = threading.Lock()  # a fast tokenizer raises when two threads use it at once
@@ -97,7 +108,11 @@ class Embedder:
     @cached_property
     def _index_model(self) -> Any:
         """For what goes into the index or is looked up in it, where speed is worth the third decimal."""
-        return copy.deepcopy(self._model).bfloat16() if has_fast_bfloat16(self._model) else self._model
+        import torch
+
+        # A CPU without instructions for bfloat16 emulates it, more slowly than it runs float32.
+        is_faster = self._is_on_cpu and torch.cpu.get_capabilities().get("avx512_bf16")
+        return copy.deepcopy(self._model).bfloat16() if is_faster else self._model
 
     def _read(self, texts: Sequence[str], prefix: str) -> list[Embedded]:
         outputs = self._encode(self._index_model, texts, prefix, output_value=None)
@@ -121,12 +136,22 @@ class Embedder:
         return embedded
 
     def _encode(self, model: Any, texts: Sequence[str], prefix: str, **options: object) -> Any:
-        with self._turn, explained("embedder"):
-            return model.encode(
-                list(texts), prompt=prefix, batch_size=batch_size(model), show_progress_bar=False, **options
-            )
+        size = 4 if self._is_on_cpu else 32  # a CPU gains nothing from more, and pays for the padding
+        with self._turn:
+            try:
+                return model.encode(
+                    list(texts), prompt=prefix, batch_size=size, show_progress_bar=False, **options
+                )
+            except RuntimeError as error:
+                raise LocalmemError(
+                    f"The embedder failed: {_first_line(error)} Free some memory and try again."
+                ) from error
 
     def _fitting(self, prefix: str, piece: str, limit: int) -> int:
         room = limit - self._model.tokenizer.num_special_tokens_to_add()
         starts = self.token_starts(prefix + piece)
         return len(piece) if len(starts) <= room else min(starts[room] - len(prefix), len(piece) - 1)
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") + "."

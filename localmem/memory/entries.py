@@ -90,7 +90,6 @@ class Hit:
 
     `id` is the one that a message was imported with, or else as in "message:12", where 12 is `source_id`.
     `score` orders the hits of one query. `cosine` is how near the passage alone is to the query in meaning.
-    `relevance` is the reranker's logit, if it has read the passage: over 0 where it seems to answer.
     """
 
     id: str
@@ -105,4 +104,3 @@ class Hit:
     is_former: bool = False
     cosine: float = 0.0
     place: Place | None = None  # in a document
-    relevance: float | None = None

@@ -1,9 +1,11 @@
 """One score for a passage of any source: a weighted sum of signals of about 0 to 1."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,6 +42,7 @@ _FROM_NEIGHBOUR = {-3: 0.75, -2: 0.85, -1: 0.85, 1: 0.7, 2: 0.7}
 # A question names a topic, but it is the next turn that says something about it.
 _FROM_OWN_QUESTION = 0.6
 _STOP_WORD_WEIGHT = 0.25
+_ALWAYS_COUNTS = 0.02
 _ALSO_NAMED = 0.6
 _PROPER_NOUN = re.compile(r'[a-z] (?!I\b)["A-Z]')
 
@@ -89,7 +92,7 @@ def signals(query: Query, embedded: Embedded, pool: Pool) -> dict[str, Signal]:
         "time": [_time(query, passage) for passage in passages],
         "dated": [query.asks_when and passage.tells_time for passage in passages],
         "substance": [_substance(passage) for passage in passages],
-        "identifier": [len(query.identifiers.intersection(passage.identifiers)) for passage in passages],
+        "identifier": _identifiers(query, passages),
         "verbatim": _verbatim(query, pool),
         "current": [passage.is_former * (1 if query.asks_former else -1) for passage in passages],
         "repeated": _repeated_questions(passages),
@@ -101,6 +104,7 @@ def _tokens(query: Embedded, pool: Pool) -> Vectors:
     """How well the query's tokens are matched, each by the passage itself or, for less, by a neighbour.
 
     The best match is taken and not the sum, so a note that has it all loses nothing by standing alone.
+    A token that most candidates match counts for less, as it does not tell them apart.
     """
     stated = best_matches(query.tokens, [passage.stated for passage in pool.passages])
     asked = best_matches(query.tokens, [passage.asked for passage in pool.passages])
@@ -108,6 +112,7 @@ def _tokens(query: Embedded, pool: Pool) -> Vectors:
     lent = [share * pool.beside(own, steps) for steps, share in _FROM_NEIGHBOUR.items()]
     best = np.max([own, pool.beside(asked, -1), *lent], axis=0)
     weights = np.where(have_content([query.text[slice(*span)] for span in query.spans]), 1, _STOP_WORD_WEIGHT)
+    weights = weights * (_ALWAYS_COUNTS + 1 - own.mean(axis=1)) ** 2
     return np.asarray(weights @ best / (weights.sum() or 1))
 
 
@@ -118,11 +123,23 @@ def _best_of_sitting(cosines: Vectors, pool: Pool) -> Vectors:
     return best[sittings]
 
 
+def _identifiers(query: Query, passages: list[Passage]) -> list[float]:
+    """How many of the query's each passage holds. One that recurs in documents is just a term of theirs."""
+    held = [query.identifiers.intersection(passage.identifiers) for passage in passages]
+    holders = Counter(chain.from_iterable(held))
+    return [
+        sum(holders[one] ** -2 for one in own) if passage.source == "document" else len(own)
+        for passage, own in zip(passages, held, strict=True)
+    ]
+
+
 def _speaker(query: Query, passage: Passage) -> float:
     """Whether the passage is by someone that the query names, or is about them, rather than said to them.
 
     With no name, "I" and "my" name the user.
     """
+    if passage.source == "document":
+        return 0
     if not query.speakers:
         return _ALSO_NAMED * (query.is_about_user and passage.role != "assistant")
     for place, (speaker, name) in enumerate(query.speakers.items()):
@@ -146,11 +163,13 @@ def _time(query: Query, passage: Passage) -> float:
     spoken_of = named_periods(passage.text, date.fromordinal(passage.day))
     if any(asked.holds(period) for period in spoken_of for asked in query.periods):
         return 1
-    return query.nearness(passage.day)
+    return 0 if passage.source == "document" else query.nearness(passage.day)  # a file is easily touched
 
 
 def _substance(passage: Passage) -> float:
     """Signs of news, as against a reaction to it. A note is personal without an "I"."""
+    if passage.source == "document":
+        return 0
     is_personal = passage.role is None or bool(FIRST_PERSON.search(passage.text))
     return (is_personal + bool(_PROPER_NOUN.search(passage.text)) + passage.tells_time) / 3
 

@@ -25,7 +25,6 @@ class Found(NamedTuple):
     passage: Passage
     score: float = 0.0
     cosine: float = 0.0
-    relevance: float | None = None
 
 
 class Retrieval:

@@ -1,7 +1,6 @@
 """A search of both tables, and the hits that it comes to."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -68,7 +67,7 @@ class Search:
         """Leaves out what has left the record since the table was written."""
         entries = self._searchable.at(one.passage.position for one in found)
         return [
-            replace(entry.hit(passage.text, score, cosine, passage.start), relevance=relevance)
-            for passage, score, cosine, relevance in found
+            entry.hit(passage.text, score, cosine, passage.start)
+            for passage, score, cosine in found
             if (entry := entries.get(passage.position)) and entry.stamp == passage.stamp
         ]

@@ -19,7 +19,9 @@ _QUESTION_CLAUSE = re.compile(
     r"(?:wh(?:at|en|ere|ich|o|y)|how|any|[cw]ould|should|can|will|do|does|did|is|are|have)\b",
     re.IGNORECASE,
 )
-_UNPACKED_AT_ONCE = 32
+_COMPARED_AT_ONCE = 64
+# The eight signs of each value of a byte.
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
 
 
 def pack_tokens(passage: Embedded, *, with_questions: bool) -> tuple[bytes, bytes]:
@@ -36,18 +38,27 @@ def pack_tokens(passage: Embedded, *, with_questions: bool) -> tuple[bytes, byte
 
 def best_matches(tokens: Vectors, packed: Sequence[bytes]) -> Vectors:
     """For each of `tokens` (rows) and each passage (columns), about the best cosine with a token of it."""
-    dimensions = tokens.shape[1]
-    width = math.ceil(dimensions / 8)
-    # Scaled so that a token's own signs give 1.
-    tokens = tokens / np.abs(tokens).sum(axis=1, keepdims=True)
+    import torch
+
     best = np.zeros((len(tokens), len(packed)), dtype=np.float32)
     filled = [column for column, signs in enumerate(packed) if signs]
-    for start in range(0, len(filled), _UNPACKED_AT_ONCE):
-        columns = filled[start : start + _UNPACKED_AT_ONCE]
-        rows = np.frombuffer(b"".join(packed[column] for column in columns), np.uint8).reshape(-1, width)
-        bits = np.unpackbits(rows, axis=1, count=dimensions).astype(np.float32)
+    if not filled or not len(tokens):
+        return best
+    width = math.ceil(tokens.shape[1] / 8)
+    products = torch.from_numpy(_products_by_byte(tokens, width))
+    first_rows = 256 * np.arange(width, dtype=np.int32)
+    for start in range(0, len(filled), _COMPARED_AT_ONCE):
+        columns = filled[start : start + _COMPARED_AT_ONCE]
+        codes = np.frombuffer(b"".join(packed[column] for column in columns), np.uint8).reshape(-1, width)
+        # Summing a row for each byte is five times as fast as unpacking the bits and multiplying.
+        sums = torch.nn.functional.embedding_bag(torch.from_numpy(codes + first_rows), products, mode="sum")
         firsts = np.cumsum([0] + [len(packed[column]) // width for column in columns[:-1]])
-        best[:, columns] = 2 * np.maximum.reduceat(bits @ tokens.T, firsts).T - tokens.sum(
-            axis=1, keepdims=True
-        )
+        best[:, columns] = np.maximum.reduceat(sums.numpy(), firsts).T
     return best
+
+
+def _products_by_byte(tokens: Vectors, width: int) -> Vectors:
+    """For each byte of a packed vector and each of its values (rows), its product with each of `tokens`."""
+    scaled = np.zeros((8 * width, len(tokens)), dtype=np.float32)
+    scaled[: tokens.shape[1]] = tokens.T / np.abs(tokens).sum(axis=1)  # so that a token's own signs give 1
+    return np.asarray(_SIGNS @ scaled.reshape(width, 8, -1)).reshape(256 * width, -1)
