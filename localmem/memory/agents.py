@@ -97,7 +97,7 @@ def drafted_agent(name: str) -> Iterator[Path]:
             yield draft
             mark_used(draft)
             draft.rename(folder)
-        _sync_root()
+        sync_folder(_root())
 
 
 def remove_agent(name: str) -> None:
@@ -113,7 +113,7 @@ def remove_agent(name: str) -> None:
                 held.enter_context(index_lock(folder, lock, _REMOVAL_WAITS))
             # One rename ends the agent. It leaves no half of one if interrupted, and needs no free space.
             folder.rename(_root() / f"{_REMOVED}{uuid.uuid4().hex}")
-        _sync_root()
+        sync_folder(_root())
         _sweep()
 
 
@@ -150,6 +150,16 @@ def make_private(folder: Path) -> None:
                     os.chmod(path, mode & stat.S_IRWXU)
 
 
+def sync_folder(folder: Path) -> None:
+    """Puts a rename within the folder on the disk."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def mark_used(folder: Path) -> None:
     # Written out, because a copied home loses the times of its files. In place, because the disk may be full.
     with open(os.open(folder / _LAST_USED, os.O_CREAT | os.O_WRONLY, 0o600), "w") as marker:
@@ -180,16 +190,6 @@ def _sweep() -> None:
         drop_removed(_root())
     for leftover in leftovers:
         leftover.rmdir()
-
-
-def _sync_root() -> None:
-    """Puts a rename on the disk."""
-    if os.name == "posix":
-        descriptor = os.open(_root(), os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _try_lock(folder: Path, name: str) -> BaseFileLock | None:

@@ -107,6 +107,15 @@ def test_a_name_that_the_agent_also_has_from_elsewhere_takes_no_reply(memory):
     assert chat(record)[1:] == ["It is Lisbon.", "Name a hilly city", "Try Lisbon.", "What happened?"]
 
 
+def test_what_the_user_says_later_excuses_no_reply_before_it(memory):
+    id = turn(memory.record, "I have a whippet named Biscuit")
+    turn(memory.record, "Any idea?", "Take Biscuit to the beach.")
+    turn(memory.record, "Biscuit is asleep", "Let Biscuit rest.")
+    plan = forget(memory, f"message:{id}")
+    assert chat(memory.record) == ["Any idea?", *(item.text for item in plan.staying)]
+    assert len(plan.staying) == 2
+
+
 def test_small_talk_takes_no_other_small_talk(memory):
     first = turn(memory.record, "Thanks!", "Any time.")
     turn(memory.record, "Thanks!", "A pleasure.")
@@ -185,7 +194,9 @@ def test_an_imported_message_goes_by_its_id_with_the_replies_that_repeat_it(memo
         {"id": f"m{n}", "role": ["user", "assistant"][n % 2], "content": t} for n, t in enumerate(said)
     ]
     import_messages(memory.record, [*history, {"id": "m2", "thread": "b", "role": "user", "content": "Hi"}])
+    memory.record.evict(0, "Money troubles.")
     forget(memory, "m0")
+    assert memory.record.summary == ""
     assert [entry.text for entry in memory.record.searchable.entries(0, 9)] == [*said[2:], "Hi"]
     with pytest.raises(LocalmemError, match=r"2 messages have the id 'm2'. Name one: 'message 3'"):
         plan_forgetting(memory, "m2")

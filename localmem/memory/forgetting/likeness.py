@@ -82,11 +82,14 @@ class Gist:
                         known.append(sentence)
         self._telling = set(self._sentences)
 
-    def discount(self, text: str) -> bool:
-        """Takes in a text that was not derived from these. Returns whether it restates one even so."""
-        shared = stems(text) & self._sentences.keys()
-        self._telling -= shared
-        return len(shared) > 1 and self.is_restated_in(text)
+    def discount(self, words: set[str]) -> None:
+        """Takes in the stems of a text that was not derived from these."""
+        self._telling.difference_update(words)
+
+    def resembles(self, text: str, words: set[str]) -> bool:
+        """Whether `text`, whose stems are `words`, restates one of these or has a name or code of theirs."""
+        shared = words & self._sentences.keys()
+        return bool(shared & self._particulars) or (len(shared) > 1 and self.is_restated_in(text))
 
     def is_restated_in(self, text: str) -> bool:
         """Whether one sentence of `text` has two thirds of the words of one of these."""
@@ -94,7 +97,7 @@ class Gist:
 
     def is_echoed_in(self, text: str) -> bool:
         """Whether `text` restates a sentence, or has a telling name or code, or two telling words of one."""
-        return bool(self._telling & self._particulars & stems(text)) or any(
+        return bool(stems(text) & self._particulars & self._telling) or any(
             _is_most(shared, whole) or telling >= min(whole, 2)
             for whole, shared, telling in self._overlaps(text)
         )

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import PurePath
 
 from localmem.errors import LocalmemError
@@ -97,10 +98,13 @@ def _sections(record: Record, named: Named, asked: Phrases, traced: Phrases) -> 
 def _summaries(record: Record, trace: Trace) -> Iterator[Item]:
     """Each summary is written from the one before it, so all go from the first that does."""
     first = min(filter(record.is_chat, trace.messages), default=None)
+    imported = min(filterfalse(record.is_chat, trace.messages), default=None)
     reason = None
     for id, through_id, text in Rows(record.database).summaries():
-        if not reason and first and first <= through_id:
-            reason = f"covers message:{first}"
+        # One that has evicted nothing came with an import, and is of that.
+        covered = imported if not through_id else first if first and first <= through_id else None
+        if covered and not reason:
+            reason = f"covers message:{covered}"
         if reason or _repeats(trace, text):
             yield Item("summary", id, "", text[:EXCERPT], reason or REPEATS)
             reason = reason or f"was written from summary:{id}"

@@ -1,6 +1,7 @@
 """From what the user named to the facts and messages that hold it or were derived from it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 
 from localmem.memory.forgetting.likeness import Gist, Phrases, as_said, folded, is_distinctive
@@ -26,7 +27,7 @@ class Trace:
         self._record, self._rows, self._named = record, Rows(record.database), named
         self.messages: dict[int, Item] = {}
         self.notes: dict[int, Item] = {}
-        self.staying: list[Item] = []
+        self._similar: list[Item] = []
         self._threads: set[str | None] = {None}  # the chat, and the imported threads that lose a message
         self._asked = Phrases(named.texts)
         self._is_dated = True  # whether all that goes came in with a message
@@ -37,10 +38,12 @@ class Trace:
         self._take_holders()
         self._take_facts_of_messages(meant)
         self._since = min(self.messages, default=0) if self._is_dated else 0
-        self._cited = self._uses() if named.documents else set()
-        quotable = Gist(said.text for said in self._rows.messages(self.messages) if said.role == "user")
-        self._weigh_the_rest()
-        self._take_replies(quotable)
+        self._cited = self._uses()
+        self._quotable = Gist(said.text for said in self._rows.messages(self.messages) if said.role == "user")
+        self._take_echoes()
+        self._take_rests_of_turns()
+        going = {item.id for item in (*self.notes.values(), *self.messages.values())}
+        self.staying = [item for item in self._similar if item.id not in going]
 
     def _take_named(self) -> tuple[list[str], list[str]]:
         """Returns the texts of which no copy may stay, and those that the agent may have reworded."""
@@ -92,57 +95,61 @@ class Trace:
                     if words & cut or any(other <= words for other in whole):
                         self._take_fact(fact, _came_from(said.id))
 
-    def _weigh_the_rest(self) -> None:
-        """What stays shows which words the agent could have had from elsewhere."""
-        own = []
-        for fact in self._rows.facts():
-            if fact.id in self.notes:
-                continue
-            if fact.source and self._record.message(fact.source).role != "user":
-                own.append(fact.id)  # which the agent saved from a search
-            else:
-                self._weigh(fact, fact.both)
+    def _take_echoes(self) -> None:
+        """In order, because only what came before a reply can have given it a word."""
+        by_source = defaultdict(list)
+        for id, source in self._record.database.run("SELECT id, source FROM notes"):
+            by_source[source] += [id] * (id not in self.notes)
+        for fact in self._rows.facts(by_source[None]):
+            self._keep(fact, fact.both, is_source=True)
         for said in self._rows.messages():
-            if said.id not in self.messages and not self._may_be_derived(said):
-                self._weigh(said, said.text)
-        for fact in self._rows.facts(own):
-            if self.gist.is_echoed_in(fact.both):
-                self._take_fact(fact, REPEATS)
+            if said.id not in self.messages:
+                self._judge(said)
+            for fact in self._rows.facts(by_source.get(said.id, ())):
+                if said.role != "user" and self.gist.is_echoed_in(fact.both):  # saved from a search
+                    self._take_fact(fact, REPEATS)
+                else:
+                    self._keep(fact, fact.both, is_source=True)
 
-    def _weigh(self, row: Noted | Said, text: str) -> None:
-        if self.gist.discount(text) or self.phrases.are_within(text):
-            self.staying.append(row.item(RESEMBLES))
+    def _judge(self, said: Said) -> None:
+        may_be_derived, is_quoting = self._may_be_derived(said), said.role in ("tool", "event")
+        if may_be_derived and (
+            self.gist.is_echoed_in(said.text) or (is_quoting and self._quotable.is_restated_in(said.text))
+        ):
+            self._take_message(said, REPEATS)
+        else:
+            self._keep(said, said.text, is_source=not may_be_derived)
 
-    def _take_replies(self, quotable: Gist) -> None:
+    def _keep(self, row: Noted | Said, text: str, is_source: bool) -> None:
+        words = stems(text)
+        if is_source:
+            self.gist.discount(words)
+        if self.gist.resembles(text, words) or self.phrases.are_within(text):
+            self._similar.append(row.item(RESEMBLES))
+
+    def _take_rests_of_turns(self) -> None:
         """In the chat, a call goes with its result, and a turn from where the model read what goes."""
         read: int | None = None
         call: Said | None = None
-        for said in self._rows.messages():
-            is_quoting = said.role in ("tool", "event")
-            if (
-                said.id not in self.messages
-                and self._may_be_derived(said)
-                and (self.gist.is_echoed_in(said.text) or (is_quoting and quotable.is_restated_in(said.text)))
-            ):
-                self._take_message(said, REPEATS)
-            if said.thread is not None:
-                continue
+        for said in (said for said in self._rows.messages() if said.thread is None):
             if said.role == "user":
                 read = None
             elif read:
                 self._take_message(said, f"follows from message:{read}")
-            is_own_echo = call is not None and call.id in self.messages and said.role == "tool"
-            if call and is_own_echo:
+            if call and said.role == "tool" and call.id in self.messages:
                 self._take_message(said, f"is the result of message:{call.id}")
-            elif call and said.role == "tool" and said.id in self.messages:
-                self._take_message(call, f"called for message:{said.id}")
-            if said.id in self.messages and said.role != "assistant" and not is_own_echo:
+            elif said.role != "assistant" and said.id in self.messages:
                 read = read or said.id
+                if call and said.role == "tool":
+                    self._take_message(call, f"called for message:{said.id}")
             call = said if said.has_calls else None
 
     def _may_be_derived(self, said: Said) -> bool:
-        is_own = said.role != "user" and said.thread in self._threads
-        return is_own and said.id > self._since and said.id not in self._cited
+        if said.role == "user" or said.thread not in self._threads:
+            return False
+        if said.id in self._cited:  # it is known which documents it came from, but not how old they are
+            return not self._named.documents
+        return said.id > self._since
 
     def _take_message(self, said: Said, reason: str) -> None:
         if said.id not in self.messages:
