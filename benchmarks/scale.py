@@ -139,7 +139,7 @@ def measure_vector_index(pages):
         search = spread([milliseconds(memory.search, question) for question in QUESTIONS * 2])
     rows = lancedb.connect(path.parent).open_table(path.stem).search().select(["vector"]).with_row_id(True)
     rows, table = rows.limit(None).to_arrow(), PassageTable.open(path.parent, path.stem)
-    vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+    vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
     kept = []
     for query in load_embedder().read_queries(QUESTIONS):
         exact = rows["_rowid"].to_numpy()[np.argsort(-(vectors @ query.vector))[:10]]

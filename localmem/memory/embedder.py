@@ -20,6 +20,7 @@ Vectors = NDArray[np.float32]
 
 # A hit is quoted into a small window, and one detail is lost in the vector of a long passage.
 MAX_PASSAGE_TOKENS = 128
+_OUTPUTS = ("sentence_embedding", "token_embeddings", "attention_mask")
 
 
 class Embedded(NamedTuple):
@@ -60,7 +61,7 @@ class Embedder:
         logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
         try:
             # With no device named, the library takes a GPU where there is one.
-            self._model = SentenceTransformer(str(folder), local_files_only=True)
+            self._model = SentenceTransformer(str(folder), local_files_only=True).eval()
         except Exception as error:
             raise LocalmemError(
                 f"Cannot load the embedder in {folder}: {_first_line(error)} "
@@ -97,13 +98,13 @@ class Embedder:
         return vector
 
     def read_passages(self, passages: Sequence[str]) -> list[Embedded]:
-        return self._read(passages, self._passage_prefix)
+        return self._read(self._index_model, passages, self._passage_prefix)
 
     def read_queries(self, queries: Sequence[str]) -> list[Embedded]:
-        return self._read(queries, self._query_prefix)
+        return self._read(self._index_model, queries, self._query_prefix)
 
     def _embed(self, texts: Sequence[str], prefix: str) -> Vectors:
-        return np.asarray(self._encode(self._model, texts, prefix, normalize_embeddings=True), np.float32)
+        return np.array([one.vector for one in self._read(self._model, texts, prefix)], np.float32)
 
     @cached_property
     def _index_model(self) -> Any:
@@ -114,8 +115,9 @@ class Embedder:
         is_faster = self._is_on_cpu and torch.cpu.get_capabilities().get("avx512_bf16")
         return copy.deepcopy(self._model).bfloat16() if is_faster else self._model
 
-    def _read(self, texts: Sequence[str], prefix: str) -> list[Embedded]:
-        outputs = self._encode(self._index_model, texts, prefix, output_value=None)
+    def _read(self, model: Any, texts: Sequence[str], prefix: str) -> list[Embedded]:
+        if not texts:
+            return []
         with self._turn:
             offsets = self._model.tokenizer(
                 [prefix + text for text in texts],
@@ -123,34 +125,44 @@ class Embedder:
                 max_length=self._model.max_seq_length,
                 return_offsets_mapping=True,
             )["offset_mapping"]
-        embedded = []
-        for text, output, spans in zip(texts, outputs, offsets, strict=True):
-            vector = output["sentence_embedding"].float().cpu().numpy()
-            tokens = output["token_embeddings"][output["attention_mask"].bool()].float().cpu().numpy()
-            # Special tokens end at 0, so they go with the prefix.
-            own = [number for number, (_, end) in enumerate(spans[: len(tokens)]) if end > len(prefix)]
-            spans = [
-                (max(spans[number][0] - len(prefix), 0), spans[number][1] - len(prefix)) for number in own
-            ]
-            embedded.append(Embedded(text, vector / np.linalg.norm(vector), tokens[own], spans))
-        return embedded
+        # Like lengths go together, for little padding. A CPU gains nothing from a large batch.
+        order, size = sorted(range(len(texts)), key=lambda n: len(offsets[n])), 4 if self._is_on_cpu else 32
+        embedded = {}
+        for batch in (order[start : start + size] for start in range(0, len(order), size)):
+            outputs = self._forward(model, [texts[n] for n in batch], prefix)
+            for n, (vector, tokens) in zip(batch, outputs, strict=True):
+                embedded[n] = _without_prefix(Embedded(texts[n], vector, tokens, offsets[n]), len(prefix))
+        return [embedded[n] for n in range(len(texts))]
 
-    def _encode(self, model: Any, texts: Sequence[str], prefix: str, **options: object) -> Any:
-        size = 4 if self._is_on_cpu else 32  # a CPU gains nothing from more, and pays for the padding
-        with self._turn:
-            try:
-                return model.encode(
-                    list(texts), prompt=prefix, batch_size=size, show_progress_bar=False, **options
-                )
-            except RuntimeError as error:
-                raise LocalmemError(
-                    f"The embedder failed: {_first_line(error)} Free some memory and try again."
-                ) from error
+    def _forward(self, model: Any, texts: list[str], prefix: str) -> list[tuple[Vectors, Vectors]]:
+        """Each text's vector and its tokens'. Not by `encode`, which makes a query a third slower."""
+        import torch
+        from sentence_transformers.util import batch_to_device
+
+        try:
+            with self._turn, torch.inference_mode():
+                output = model(batch_to_device(model.preprocess(texts, prompt=prefix), model.device))
+                vectors, tokens, masks = (output[name].float().cpu().numpy() for name in _OUTPUTS)
+        except RuntimeError as error:
+            raise LocalmemError(
+                f"The embedder failed: {_first_line(error)} Free some memory and try again."
+            ) from error
+        return [
+            (v / np.linalg.norm(v), own[mask > 0])
+            for v, own, mask in zip(vectors, tokens, masks, strict=True)
+        ]
 
     def _fitting(self, prefix: str, piece: str, limit: int) -> int:
         room = limit - self._model.tokenizer.num_special_tokens_to_add()
         starts = self.token_starts(prefix + piece)
         return len(piece) if len(starts) <= room else min(starts[room] - len(prefix), len(piece) - 1)
+
+
+def _without_prefix(read: Embedded, length: int) -> Embedded:
+    # Special tokens end at 0, so they go with the prefix.
+    own = [number for number, (_, end) in enumerate(read.spans[: len(read.tokens)]) if end > length]
+    spans = [(max(read.spans[number][0] - length, 0), read.spans[number][1] - length) for number in own]
+    return read._replace(tokens=read.tokens[own], spans=spans)
 
 
 def _first_line(error: Exception) -> str:

@@ -13,7 +13,7 @@ from localmem.memory.seals import Damaged, seal, unseal
 from localmem.memory.sittings import Sittings
 
 # Raise it when the columns, the passages or the words change: older indexes are then rebuilt.
-INDEX_FORMAT = 4
+INDEX_FORMAT = 5
 MANIFEST_FILE = "manifest"
 
 

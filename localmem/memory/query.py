@@ -9,7 +9,7 @@ import regex
 
 from localmem.memory.exact import identifiers, whole
 from localmem.memory.periods import Period, named_periods
-from localmem.memory.terms import has_content
+from localmem.memory.terms import has_content, have_content
 
 FIRST_PERSON = regex.compile(r"(?i)\b(?:i|my|we|our)\b")
 
@@ -49,7 +49,7 @@ def read_query(text: str, speakers: Iterable[str], today: date, is_heard: Callab
         named,
         tuple(islice(named_periods(text, today), _MAX_PERIODS)),
         identifiers(text),
-        all(map(has_content, text.split())) and not text.endswith(("?", "？")),
+        not text.endswith(("?", "？")) and all(have_content(text.split())),
         bool(FIRST_PERSON.search(text) and not _SECOND_PERSON.search(text)),
         bool(_ASKS_WHEN.search(text)),
         bool(_ASKS_FORMER.search(text)),
@@ -80,4 +80,4 @@ def _first_person(text: str, names: Iterable[regex.Pattern[str]]) -> str:
     for name in names:
         reworded = name.sub("\0", reworded)
     reworded = regex.sub(r"\0['’]s?(?!\w)", "my", reworded).replace("\0", "I")
-    return reworded if has_content(reworded) else text
+    return reworded if reworded != text and has_content(reworded) else text

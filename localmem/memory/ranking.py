@@ -64,7 +64,8 @@ class Pool:
 
     @cached_property
     def vectors(self) -> Vectors:
-        return np.stack([passage.vector for passage in self.passages])
+        joined = np.frombuffer(b"".join(passage.vector for passage in self.passages), np.float16)
+        return joined.astype(np.float32).reshape(len(self.passages), -1)
 
     def beside(self, values: Vectors, steps: int) -> Vectors:
         """For each passage (a column of `values`), the values of the one `steps` later, or 0."""

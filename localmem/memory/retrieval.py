@@ -11,13 +11,14 @@ from localmem.memory.filters import Filters
 from localmem.memory.manifest import Manifest
 from localmem.memory.query import Query, read_query
 from localmem.memory.rows import Passage
+from localmem.memory.sittings import TURN_BITS
 from localmem.memory.table import PassageTable
 
 # Taken from each list. Fixed, so that a longer list of hits begins like a shorter one.
 CANDIDATES = 60
 # The best of each list bring the turns around them, since an answer may share no word with its question.
 _WITH_NEIGHBOURS = 30
-_NEIGHBOURS = (-2, -1, 1, 2)
+_REACH = 2
 _NEAR_ENOUGH = 0.3
 
 
@@ -67,12 +68,15 @@ def _gather(
     if query.identifiers:
         lists.append(table.holding(query.identifiers, query.text, filters, depth))
     by_row = table.take(set(complete).union(*lists))
-    around = {
-        by_row[row].slot + step for rows in lists for row in rows[:_WITH_NEIGHBOURS] for step in _NEIGHBOURS
-    }
+    around = {slot for rows in lists for row in rows[:_WITH_NEIGHBOURS] for slot in _around(by_row[row])}
     neighbours = table.in_slots(around - {passage.slot for passage in by_row.values()}, filters)
     return ranking.Pool(
         sorted([*by_row.values(), *neighbours], key=lambda passage: (-passage.position, passage.start)),
         {by_row[row].slot: score for row, score in (complete | bm25).items()},
         {by_row[row].slot for row in complete},
     )
+
+
+def _around(passage: Passage) -> range:
+    first = passage.slot >> TURN_BITS << TURN_BITS
+    return range(max(passage.slot - _REACH, first), passage.slot + 1 + (0 if passage.is_last else _REACH))

@@ -4,9 +4,12 @@ Each column that a search fetches costs it time, so all that the ranking reads i
 """
 
 import json
+import re
 from typing import Any, NamedTuple
 
-from localmem.memory.embedder import Embedded, Vectors
+import numpy as np
+
+from localmem.memory.embedder import Embedded
 from localmem.memory.exact import identifiers
 from localmem.memory.filters import text_key
 from localmem.memory.headings import Piece
@@ -15,9 +18,14 @@ from localmem.memory.seals import seal, unseal
 from localmem.memory.terms import terms
 from localmem.memory.tokens import pack_tokens
 
+_VISIBLE = re.compile(r"\S")
+
 
 class Passage(NamedTuple):
-    """`day` is an ordinal. `stated` and `asked` are packed token vectors, which include the heading's."""
+    """`day` is an ordinal. `stated` and `asked` are packed token vectors, and `vector` is in float16.
+
+    The vectors and the identifiers are of the heading and the text together. `is_last` ends a sitting.
+    """
 
     slot: int
     position: int
@@ -27,14 +35,14 @@ class Passage(NamedTuple):
     role: str | None
     name: str | None
     day: int
+    is_last: bool
     is_former: bool
     tells_time: bool
     identifiers: list[int]
-    heading: str
     text: str
     stated: bytes
     asked: bytes
-    vector: Vectors
+    vector: bytes
 
 
 def passage_row(piece: Piece, slot: int, embedded: Embedded) -> dict[str, Any]:
@@ -50,14 +58,14 @@ def passage_row(piece: Piece, slot: int, embedded: Embedded) -> dict[str, Any]:
         entry.role,
         entry.name,
         entry.time.toordinal(),
+        entry.source != "message" and not _VISIBLE.search(entry.text, piece.start + len(piece.text)),
         entry.is_former,
         tells_time(piece.text),
         sorted(identifiers(piece.headed)),
-        piece.heading,
         piece.text,
         stated,
         asked,
-        embedded.vector,
+        embedded.vector.astype(np.float16).tobytes(),
     )
     return {
         "slot": slot,
@@ -72,17 +80,17 @@ def passage_row(piece: Piece, slot: int, embedded: Embedded) -> dict[str, Any]:
         "instant": entry.time.timestamp(),
         "words": terms(f"{piece.headed}\n{entry.name or ''}", passage.identifiers),
         "packed": _pack(passage),
-        "vector": embedded.vector,
+        "vector": embedded.vector.astype(np.float16),
     }
 
 
 def _pack(passage: Passage) -> bytes:
     *fields, stated, asked, vector = passage
-    head = json.dumps([*fields, len(stated)], ensure_ascii=False).encode()
-    return seal(head + b"\n" + stated + asked, vector.tobytes())
+    head = json.dumps([*fields, len(stated), len(stated) + len(asked)], ensure_ascii=False).encode()
+    return seal(head + b"\n" + stated + asked + vector)
 
 
-def unpack(packed: bytes | None, vector: Vectors) -> Passage:
-    head, _, tokens = unseal(packed, vector.tobytes()).partition(b"\n")
-    *fields, length = json.loads(head.decode())
-    return Passage._make([*fields, tokens[:length], tokens[length:], vector])
+def unpack(packed: bytes | None) -> Passage:
+    head, _, rest = unseal(packed).partition(b"\n")
+    *fields, stated_end, asked_end = json.loads(head.decode())
+    return Passage._make([*fields, rest[:stated_end], rest[stated_end:asked_end], rest[asked_end:]])

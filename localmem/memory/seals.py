@@ -9,16 +9,11 @@ class Damaged(Exception):
     """The index cannot be read, and must be rebuilt."""
 
 
-def seal(content: bytes, beside: bytes = b"") -> bytes:
-    """`content` behind a checksum, which also covers what is stored `beside` it."""
-    return _checksum(content, beside) + content
+def seal(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_SIZE) + content
 
 
-def unseal(sealed: bytes | None, beside: bytes = b"") -> bytes:
-    if not sealed or sealed[:_SIZE] != _checksum(sealed[_SIZE:], beside):
+def unseal(sealed: bytes | None) -> bytes:
+    if not sealed or seal(content := sealed[_SIZE:]) != sealed:
         raise Damaged("a checksum does not match")
-    return sealed[_SIZE:]
-
-
-def _checksum(content: bytes, beside: bytes) -> bytes:
-    return zlib.crc32(content, zlib.crc32(beside)).to_bytes(_SIZE)
+    return content

@@ -34,6 +34,7 @@ class Memory:
         self.record = Record(folder / agents.RECORD_FILE)
         self._claim: BaseFileLock | None = None
         self._warm_up: WarmUp | None = None
+        self._embedder: Embedder | None = None
         self._search: Search | None = None
         finish_erasing(self)
 
@@ -128,10 +129,12 @@ class Memory:
         self.close()
 
     def load_embedder(self) -> "Embedder":
-        self._stop_warming_up()
-        from localmem.memory.embedder import load_embedder
+        if self._embedder is None:
+            self._stop_warming_up()
+            from localmem.memory.embedder import load_embedder
 
-        return load_embedder()
+            self._embedder = load_embedder()
+        return self._embedder
 
     def _load_search(self) -> "Search":
         if self._search is None:

@@ -26,7 +26,6 @@ from localmem.memory.seals import Damaged
 
 # LanceDB's own limits would let a long chat fill gigabytes with indexes that upkeep has replaced.
 _CACHE_BYTES = {"index_cache_size_bytes": 1 << 30, "metadata_cache_size_bytes": 1 << 27}
-_READ = ["packed", "vector"]
 _DELETED_AT_ONCE = 10_000
 _COPIED_AT_ONCE = 4096
 # The machine's fault and not the files', so that a rebuild would fail too.
@@ -62,6 +61,7 @@ class PassageTable:
     def __init__(self, table: Any) -> None:
         self._table = table
         self.name: str = table.name
+        self._read_version: int | None = None
 
     @classmethod
     @_diagnosed()
@@ -76,7 +76,7 @@ class PassageTable:
             [(column, pa.int64()) for column in numbers]
             + [(column, pa.string()) for column in ("source", "name", "words")]
             + [("instant", pa.float64()), ("tags", pa.list_(pa.string())), ("packed", pa.binary())]
-            + [("vector", pa.list_(pa.float32(), dimensions))]
+            + [("vector", pa.list_(pa.float16(), dimensions))]
         )
         # A new name each time, so that no process mistakes it for a table that it has cached.
         table = _connect(folder).create_table(f"passages-{uuid.uuid4().hex}", schema=schema)
@@ -90,12 +90,14 @@ class PassageTable:
 
     @_diagnosed()
     def read_at(self, version: int) -> None:
-        if self._table.version != version:
+        if self._read_version != version:
             self._table.checkout(version)
+            self._read_version = version
 
     @_diagnosed()
     def write_after(self, version: int) -> None:
         """Undoes whatever a process that was killed has written since `version`."""
+        self._read_version = None
         self._table.checkout_latest()
         if self._table.version != version:
             self._table.restore(version)
@@ -141,7 +143,7 @@ class PassageTable:
     @_diagnosed()
     def nearest(self, vector: Vectors, filters: Filters, limit: int, days: Collection[int] = ()) -> list[int]:
         """The rows nearest in meaning, of those written on `days` if given."""
-        search = self._table.search(vector).distance_type("dot").nprobes(upkeep.MAX_PARTITIONS)
+        search = self._table.search(vector).distance_type("l2").nprobes(upkeep.MAX_PARTITIONS)
         condition = f"day IN ({listed(days)})" if days else None
         return list(_best(_where(search, filters.sql(), condition), "_distance", limit))
 
@@ -165,7 +167,7 @@ class PassageTable:
     def take(self, row_ids: Collection[int]) -> dict[int, Passage]:
         if not row_ids:
             return {}
-        rows = self._table.take_row_ids(sorted(row_ids)).select(_READ).with_row_id().to_arrow()
+        rows = self._table.take_row_ids(sorted(row_ids)).select(["packed"]).with_row_id().to_arrow()
         if len(rows) != len(row_ids):
             raise Damaged("an index names rows that the table lacks")
         return dict(zip(rows["_rowid"].to_pylist(), _passages(rows), strict=True))
@@ -175,7 +177,7 @@ class PassageTable:
         if not slots:
             return []
         search = _where(self._table.search(), f"slot IN ({listed(slots)})", filters.sql())
-        return _passages(search.select(_READ).limit(None).to_arrow())
+        return _passages(search.select(["packed"]).limit(None).to_arrow())
 
     @_diagnosed()
     def in_time_order(self, filters: Filters, limit: int) -> list[Passage]:
@@ -201,7 +203,4 @@ def _best(search: Any, score: str, limit: int) -> dict[int, float]:
 
 
 def _passages(rows: Any) -> list[Passage]:
-    if not len(rows):
-        return []
-    vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
-    return list(map(unpack, rows["packed"].to_pylist(), vectors))
+    return list(map(unpack, rows["packed"].to_pylist()))

@@ -11,8 +11,9 @@ MAX_VERSIONS = 16
 MAX_UNINDEXED_ROWS = 256
 # Below this, reading every vector is about as fast as an index.
 MIN_ROWS_FOR_VECTOR_INDEX = 2048
-# A search probes them all. The index saves time by its one-bit codes, and not by leaving partitions out.
+# A search probes them all. The index saves time by its short codes, and not by leaving partitions out.
 MAX_PARTITIONS = 128
+_BITS = 3
 _PARTITION_ROWS = 16_384
 # LanceDB indexes new vectors in a further segment, which each search then has to visit.
 _MAX_SEGMENTS = 4
@@ -40,7 +41,7 @@ def tidy_if_due(table: Any) -> bool:
     table.optimize(compaction_options={"target_rows_per_fragment": size, **_BOUNDED})
     if rows >= MIN_ROWS_FOR_VECTOR_INDEX and (is_outgrown or not vectors):
         partitions = min(math.ceil(rows / _PARTITION_ROWS), MAX_PARTITIONS)
-        table.create_index("vector", config=IvfRq("dot", num_partitions=partitions, num_bits=1))
+        table.create_index("vector", config=IvfRq("l2", num_partitions=partitions, num_bits=_BITS))
         if not table.index_stats("slot_idx"):
             table.create_index("slot", config=BTree())
     return True
