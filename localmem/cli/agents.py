@@ -35,11 +35,10 @@ def list_(as_json: bool) -> None:
         click.echo("There are no agents yet. `localmem chat` makes one.", err=True)
     else:
         width = max(len("NAME"), *(len(row["name"]) for row in rows))
-        click.echo(f"  {'NAME':{width}}  MESSAGES  NOTES  MODEL")
+        click.echo(f"  {'NAME':{width}}  MESSAGES  NOTES  DOCUMENTS  MODEL")
         for row in rows:
-            facts = (
-                row.get("error") or f"{row['messages']:8}  {row['notes']:5}  {row['model'] or '(default)'}"
-            )
+            counts = "" if "error" in row else "{messages:8}  {notes:5}  {documents:9}  ".format_map(row)
+            facts = counts + (row.get("error") or row["model"] or "(default)")
             click.echo(printable(f"{'*' if row['last_used'] else ' '} {row['name']:{width}}  {facts}"))
 
 
@@ -62,9 +61,8 @@ def rm(name: str, yes: bool) -> None:
     find_agent(name)
     if not yes:
         facts = _describe(name)
-        held = (
-            "memory" if "error" in facts else f"{facts['messages']} message(s) and {facts['notes']} note(s)"
-        )
+        counts = "{messages:,} message(s), {notes:,} note(s) and {documents:,} document(s)"
+        held = "memory" if "error" in facts else counts.format_map(facts)
         try:
             click.confirm(f"Remove {name!r} with its {held}, for good?", abort=True, err=True)
         except click.Abort:
@@ -84,6 +82,7 @@ def _describe(name: str) -> dict[str, Any]:
                 "model": memory.record.setting("model"),
                 "messages": messages,
                 "notes": memory.record.facts.count_notes(),
+                "documents": len(memory.record.documents.all()),
             }
     except LocalmemError as error:  # one unreadable agent must not hide the others
         return {"name": name, "error": str(error)}

@@ -192,13 +192,13 @@ class Record:
         self._run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value)
 
     def _save_block(self, block: Block, by: Author, source: int | None) -> Block:
-        _check_block(block)
+        check_block(block)
         self._ledger.configure(block)
         self.facts.rewrite(block.label, storable(block.text), by, source)
         return self.block(block.label)
 
 
-def _check_block(block: Block) -> None:
+def check_block(block: Block) -> None:
     if not re.fullmatch(r"\w[\w-]{0,39}", block.label):
         raise LocalmemError(f"{block.label!r} cannot be a label. Use up to 40 letters, digits, '_' and '-'.")
     if not 1 <= block.limit <= MAX_CHARACTERS:

@@ -20,10 +20,17 @@ def test_new_and_list():
         memory.record.add_message("user", "hello")
     assert agents().stdout == agents("list").stdout
     assert [line.split() for line in agents().stdout.splitlines()[1:]] == [
-        ["*", "sam", "0", "0", "(default)"],
-        ["work", "1", "0", "smollm2-360m"],
+        ["*", "sam", "0", "0", "0", "(default)"],
+        ["work", "1", "0", "0", "smollm2-360m"],
     ]
-    work = {"name": "work", "model": "smollm2-360m", "messages": 1, "notes": 0, "last_used": False}
+    work = {
+        "name": "work",
+        "model": "smollm2-360m",
+        "messages": 1,
+        "notes": 0,
+        "documents": 0,
+        "last_used": False,
+    }
     assert json.loads(agents("--json").stdout)[1] == json.loads(agents("--json", "list").stdout)[1] == work
 
 

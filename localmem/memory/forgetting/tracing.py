@@ -97,7 +97,7 @@ class Trace:
 
     def _take_echoes(self) -> None:
         """In order, because only what came before a reply can have given it a word."""
-        by_source = defaultdict(list)
+        by_source: defaultdict[int | None, list[int]] = defaultdict(list)
         for id, source in self._record.database.run("SELECT id, source FROM notes"):
             by_source[source] += [id] * (id not in self.notes)
         for fact in self._rows.facts(by_source[None]):

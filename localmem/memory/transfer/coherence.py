@@ -1,7 +1,9 @@
 """What the rest of memory takes for granted of a record, checked for one that came from a file."""
 
 from localmem.errors import LocalmemError
+from localmem.memory.lines import split
 from localmem.memory.record import Record
+from localmem.memory.record import check_block as check_block
 
 _NO_FACT = "NOT IN (SELECT id FROM notes)"
 _NO_BLOCK = "NOT IN (SELECT label FROM blocks)"
@@ -47,9 +49,12 @@ def incoherence(record: Record) -> str | None:
     for fault, query in _FAULTS.items():
         if found := record.database.run(f"{query} LIMIT 1"):
             return fault.format(found[0][0])
-    try:
-        for label in record.blocks():
-            record.define_block(label)  # which checks the block, and changes nothing
-    except LocalmemError as error:
-        return str(error).rstrip(".")
+    for label, block in record.blocks().items():
+        try:
+            check_block(block)
+        except LocalmemError as error:
+            return str(error).rstrip(".")
+        lines = [line.strip() for line in split(block.text) if line.strip()]
+        if lines != [fact.text for fact in record.facts.current(label)]:
+            return f"the lines of the block {label!r} differ from its facts"
     return None
