@@ -1,5 +1,6 @@
 """Turns numbered lines and the headings among them into sections of bounded size."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ from localmem.memory.documents.sections import HEADING_JOINER, MAX_SECTION_CHARA
 
 MAX_TITLE_CHARACTERS = 160
 MAX_TITLES = 8
+
+_LINE = re.compile(r"^.*", re.MULTILINE)
 
 
 class Line(NamedTuple):
@@ -28,9 +31,9 @@ class Mark(NamedTuple):
     size: int = 0
 
 
-def numbered(text: str) -> list[Line]:
+def numbered(text: str) -> Iterator[Line]:
     # Not `splitlines`, which also breaks at form feeds and other marks that no editor counts.
-    return [Line(*pair) for pair in enumerate(text.split("\n"), 1)]
+    return (Line(number, match[0]) for number, match in enumerate(_LINE.finditer(text), 1))
 
 
 class Outline:

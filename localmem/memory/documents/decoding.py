@@ -5,6 +5,7 @@ import chardet
 # Unicode and the code pages of Windows. Rarer encodings would win wrong guesses on short files.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "euc-jp"),
+    *("koi8-r", "iso8859-2"),  # older web pages declare these
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
 )
 

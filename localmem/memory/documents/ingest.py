@@ -1,15 +1,15 @@
 """Brings the record's documents in step with the user's files."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from localmem.errors import LocalmemError
+from localmem.memory.agents import index_lock
 from localmem.memory.documents.absent import judge_absent
 from localmem.memory.documents.account import Account
 from localmem.memory.documents.names import Names
@@ -38,7 +38,7 @@ def ingest(
     .gitignore that narrow what this run looks at within folders. A terminal shows the progress.
     """
     survey = Survey(*([given] if isinstance(given, str) else list(given) for given in (include, exclude)))
-    with _one_at_a_time(memory), closing(Worker()) as worker:
+    with index_lock(memory.folder, "ingest.lock", patience=0), closing(Worker()) as worker:
         for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
             survey.add(_checked(path))
         account = _Ingestion(memory, survey, worker).run()
@@ -59,18 +59,6 @@ def _digest(file: Found) -> str:
         return digest_of(stream)
 
 
-@contextmanager
-def _one_at_a_time(memory: Memory) -> Iterator[None]:
-    try:
-        held = FileLock(memory.folder / "ingest.lock", mode=0o600).acquire(blocking=False)
-    except Timeout:
-        raise LocalmemError(
-            f"The agent {memory.name!r} is ingesting other files. Try again when that has finished."
-        ) from None
-    with held:
-        yield
-
-
 class _Ingestion:
     def __init__(self, memory: Memory, survey: Survey, worker: Worker) -> None:
         self._memory, self._shelf = memory, memory.record.documents
@@ -87,9 +75,7 @@ class _Ingestion:
 
     def run(self) -> Account:
         total = sum(file.size for file in self._files.values())
-        with tqdm(
-            desc="Ingesting", total=total, unit="B", unit_scale=True, delay=1, leave=False, disable=None
-        ) as bar:
+        with tqdm(desc="Ingesting", total=total, unit="B", unit_scale=True, leave=False, disable=None) as bar:
             done = 0
             for key, file in sorted(self._files.items()):
                 self._take(key, file)

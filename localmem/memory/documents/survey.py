@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from localmem.memory.documents.ignoring import Rules
 from localmem.memory.documents.problems import cause_of
@@ -22,6 +23,16 @@ class Found:
     size: int
     mount: str
     is_named: bool = False
+
+
+class _Folder(NamedTuple):
+    """`root` is the given folder that it is in, and `rules` are those of the folder above."""
+
+    path: Path
+    root: Path
+    rules: Rules
+    mount: str
+    is_wanted: bool
 
 
 def path_key(path: str | Path) -> str:
@@ -58,32 +69,34 @@ class Survey:
             self.failures[path_key(path)] = cause_of(error)
 
     def _walk(self, root: Path) -> None:
-        if root in self.folders:
+        if root not in self.folders:
+            waiting = [_Folder(root, root, Rules.above(root), _mount_of(root), not self._include)]
+            self.folders.append(root)
+            patterns = Rules.of(root, self._include), Rules.of(root, self._exclude)
+            while waiting:
+                waiting += self._look_into(waiting.pop(), *patterns)
+
+    def _look_into(self, folder: _Folder, wanted: Rules, unwanted: Rules) -> Iterator[_Folder]:
+        """Notes the folder's files, and yields the folders in it."""
+        try:
+            rules, statuses = folder.rules.within(folder.path), list(_listing(folder.path))
+        except OSError as error:
+            self.failures[path_key(folder.path)] = cause_of(error)
             return
-        waiting = [(root, Rules.above(root), _mount_of(root))]
-        self.folders.append(root)
-        wanted, unwanted = Rules.of(root, self._include), Rules.of(root, self._exclude)
-        while waiting:
-            folder, rules, mount = waiting.pop()
-            try:
-                rules, statuses = rules.within(folder), list(_listing(folder))
-            except OSError as error:
-                self.failures[path_key(folder)] = cause_of(error)
-                continue
-            for path, status in statuses:
-                is_folder = stat.S_ISDIR(status.st_mode)
-                if reason := self._reason_to_skip(path, status.st_mode, root, rules):
-                    self.skipped[reason] += 1
-                elif unwanted.match(path, is_folder=is_folder) or (
-                    self._include and not is_folder and not wanted.match(path)
-                ):
-                    self.skipped["left out by a pattern"] += 1
-                    self.passed_over.add(path_key(path))
-                elif is_folder:
-                    waiting.append((path, rules, str(path) if os.path.ismount(path) else mount))
-                else:
-                    found = Found(str(path), path.relative_to(root).as_posix(), status.st_size, mount)
-                    self.files.setdefault(path_key(path), found)
+        for path, status in statuses:
+            is_folder = stat.S_ISDIR(status.st_mode)
+            is_wanted = folder.is_wanted or wanted.match(path, is_folder=is_folder)
+            if reason := self._reason_to_skip(path, status.st_mode, folder.root, rules):
+                self.skipped[reason] += 1
+            elif unwanted.match(path, is_folder=is_folder) or not (is_wanted or is_folder):
+                self.skipped["left out by a pattern"] += 1
+                self.passed_over.add(path_key(path))
+            elif is_folder:
+                mount = str(path) if os.path.ismount(path) else folder.mount
+                yield _Folder(path, folder.root, rules, mount, is_wanted)
+            else:
+                name = path.relative_to(folder.root).as_posix()
+                self.files.setdefault(path_key(path), Found(str(path), name, status.st_size, folder.mount))
 
     def _reason_to_skip(self, path: Path, mode: int, root: Path, rules: Rules) -> str | None:
         if path.name.startswith((".", "~$")):  # Word's lock files begin with ~$

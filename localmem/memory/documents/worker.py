@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,8 +19,6 @@ from localmem.memory.documents.sections import Section
 MAX_MEMORY_BYTES = 2 * 2**30
 MAX_SECONDS = 300
 
-_TOO_SLOW = 1  # the status with which faulthandler ends a process
-
 
 class Worker:
     """The process starts with the first file, and again after a file has ended it."""
@@ -28,6 +27,7 @@ class Worker:
         self._process: subprocess.Popen[str] | None = None
 
     def read(self, path: str, name: str) -> Contents:
+        deadline = time.monotonic() + MAX_SECONDS
         process = self._process = self._process or _start()
         with suppress(BrokenPipeError):
             print(json.dumps([path, name]), file=process.stdin, flush=True)
@@ -42,9 +42,8 @@ class Worker:
                     raise Skipped(reason)
                 case ["unreadable", cause]:
                     raise Unreadable(cause)
-        status = process.wait()
         self.close()
-        if status == _TOO_SLOW:
+        if time.monotonic() >= deadline:
             raise Unreadable(f"Reading it takes over {MAX_SECONDS} seconds. Split it, or save it as text.")
         raise Unreadable("Its reader crashed or ran out of memory. Split it, or save it as text.")
 
@@ -73,7 +72,7 @@ def _serve(memory_bytes: int, seconds: float) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold the user's text
-        with suppress(ValueError):  # a lower limit is in force
+        if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[0] <= memory_bytes:
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
     for line in sys.stdin:
         faulthandler.dump_traceback_later(seconds, exit=True)

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from localmem.memory.documents.cutting import Line, Mark, cut_at, numbered
+from localmem.memory.documents.readers.text import read_text
 from localmem.memory.documents.sections import Section
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 # Longer code is generated, and is cut as plain text is.
-MAX_PARSED_CHARACTERS = 2_000_000
+MAX_PARSED_CHARACTERS = 1_000_000
 
 _SUFFIXES = {
     "bash": ".sh .bash",
@@ -46,21 +47,23 @@ _ASSIGNMENTS = ("variable_declarator", "pair", "public_field_definition")
 _FUNCTION_VALUES = ("arrow_function", "function_expression")
 _PREAMBLE = re.compile(r".*comment|decorator|attribute_item|template_parameter_list")
 _MAX_DEPTH = 12
+# A node with more holds data, and listing them takes more than linear time.
+_MAX_CHILDREN = 20_000
 
 
 def read_code(source: str, language: str) -> Iterator[Section]:
     from ast_grep_py import SgRoot
 
-    lines = numbered(source)
     if len(source) > MAX_PARSED_CHARACTERS:
-        return cut_at([], lines)
+        return read_text(source)
+    lines = list(numbered(source))
     return cut_at(_in_order(_marks(SgRoot(source, language).root(), 1, _MAX_DEPTH), lines), lines)
 
 
 def _marks(parent: "SgNode", level: int, depth: int, start: int | None = None) -> Iterator[Mark]:
     """`start` is where the comments and decorators above `parent` begin, if there are any."""
     end = parent.range().start.line - 1
-    for node in parent.children() if depth else ():
+    for node in parent.children() if depth and not parent.child(_MAX_CHILDREN) else ():
         if not node.is_named():
             continue
         kind, extent = node.kind(), node.range()

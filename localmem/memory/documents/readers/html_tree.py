@@ -16,6 +16,7 @@ MAX_ELEMENTS = 1_000_000
 _KEPT_ATTRIBUTES = frozenset({"aria-hidden", "class", "hidden", "href", "id", "role", "start", "style"})
 # Old pages open these again and again without closing them, and they say nothing of structure.
 _STYLING = frozenset({"b", "big", "center", "em", "font", "i", "small", "strong", "tt", "u"})
+_MAX_STYLED_DEPTH = 2000
 
 
 @dataclass(slots=True, eq=False)
@@ -60,14 +61,15 @@ class _Builder:
         self.lines_fed = 0
         self._open = [self.root]
         self._line = 1
-        self._count = 0
+        self._count = self._depth = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._line = self.lines_fed
-        if tag in _STYLING:
+        self._depth += 1
+        if tag in _STYLING and self._depth <= _MAX_STYLED_DEPTH:
             return
         self._count += 1
-        if len(self._open) > MAX_DEPTH:
+        if len(self._open) > MAX_DEPTH or self._depth > _MAX_STYLED_DEPTH:
             raise Unreadable(f"Its elements nest over {MAX_DEPTH} deep. Save it as text.")
         if self._count > MAX_ELEMENTS:
             raise Unreadable(f"It has over {MAX_ELEMENTS:,} elements. Split it, or save it as text.")
@@ -77,6 +79,7 @@ class _Builder:
 
     def end(self, tag: str) -> None:
         self._line = self.lines_fed
+        self._depth -= 1
         if tag not in _STYLING:
             self._open.pop()
 

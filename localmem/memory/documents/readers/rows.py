@@ -80,7 +80,7 @@ def _table_sections(rows: Iterator[Row]) -> Iterator[Section]:
 
 
 def _header_row(sample: list[Row]) -> int:
-    """The first that is about as full as the rest. Emptier rows above it, or above a blank row, are titles."""
+    """The first about as full as the rest. Emptier rows above it, or above a blank row, are titles."""
     filled = [sum(map(bool, cells)) for _, cells in sample]
     usual, first = sorted(filled)[len(filled) * 3 // 4], 0
     top = range(min(len(sample), _MAX_TITLE_ROWS + 1))

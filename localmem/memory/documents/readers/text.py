@@ -16,11 +16,11 @@ def read_text(source: str) -> Iterator[Section]:
 
 
 def read_markdown(source: str) -> Iterator[Section]:
-    return cut_at(_markdown_headings(source), numbered(source))
+    return cut_at(_markdown_headings(source), list(numbered(source)))
 
 
 def read_restructured_text(source: str) -> Iterator[Section]:
-    lines = numbered(source)
+    lines = list(numbered(source))
     return cut_at(_titles(lines), lines)
 
 

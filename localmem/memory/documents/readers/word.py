@@ -19,7 +19,7 @@ from localmem.memory.documents.problems import Unreadable
 from localmem.memory.documents.sections import Section
 
 MAX_EXPANDED_BYTES = 500_000_000
-MAX_XML_BYTES = 100_000_000
+MAX_XML_BYTES = 50_000_000
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # holds an encrypted .docx, and the older .doc
 _PARAGRAPH, _ROW, _CELL, _TEXT, _VALUE = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:val"))
