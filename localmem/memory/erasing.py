@@ -3,6 +3,7 @@
 import logging
 import math
 import uuid
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from localmem.errors import LocalmemError
@@ -31,6 +32,7 @@ def erase(memory: "Memory", patience: float = math.inf) -> None:
         if (token := record.setting(ERASING)) is None:
             return
         try:
+            _finish_partners(memory)
             memory.purge_index()
             record.sharing.purge([])
             record.database.scrub()
@@ -41,6 +43,15 @@ def erase(memory: "Memory", patience: float = math.inf) -> None:
                 f"What {memory.name!r} has forgotten is not yet erased from the disk. "
                 f"{str(error).rstrip('.')}. The next command on this agent tries again."
             ) from error
+
+
+def _finish_partners(memory: "Memory") -> None:
+    """Those who share a block may have deleted the same line. Opening them finishes their erasure."""
+    sharing = memory.record.sharing
+    partners = sharing.pool.partners(member, ever=True) if (member := sharing.member) else {}
+    for name in {other.agent for others in partners.values() for other in others}:
+        with suppress(LocalmemError):  # it has been removed
+            memory.open(name).close()
 
 
 def finish_erasing(memory: "Memory") -> None:

@@ -10,6 +10,7 @@ from localmem.errors import LocalmemError
 from localmem.memory import database
 from localmem.memory.agents import create_agent, list_agents, remove_agent
 from localmem.memory.forgetting import carry_out, plan_forgetting
+from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
 from tests.memory.leaks import files_holding
 from tests.memory.processes import run, running
@@ -61,6 +62,15 @@ def test_a_killed_forget_is_finished_at_the_next_opening(told, step):
     assert (killed.returncode, bool(files_holding(SECRET))) == (-9, True)
     with Memory.open("sam") as memory:
         assert (files_holding(SECRET), len(memory.record.queue())) == ([], 1)
+
+
+def test_a_killed_forget_of_a_shared_line_is_finished_for_all_who_had_it(told):
+    told.record.write_block("human", f"Key: {SECRET}")
+    create_agent("work")
+    share_block("sam", "human", "work")
+    assert run(f"{DIE}Memory.purge_index = die\n{FORGET}").returncode == -9
+    Memory.open("sam").close()
+    assert files_holding(SECRET) == []
 
 
 def test_a_reader_that_will_not_end_delays_the_erasure_and_is_named(told, monkeypatch, caplog):

@@ -35,8 +35,12 @@ def carry_out(memory: Memory, plan: Plan) -> None:
         parts.append((memory, plan))
         for opened, _ in parts:
             held.enter_context(sole_use(opened))
-        for opened, part in [(opened, _up_to_date(opened, part)) for opened, part in parts]:
-            _forget(opened, part)
+        parts = [(opened, _up_to_date(opened, part)) for opened, part in parts]
+        # All delete before any erases, which takes far longer.
+        for opened, part in parts:
+            texts = _commit(opened, part)
+            held.callback(erase, opened)
+            held.callback(opened.record.sharing.purge, texts)
 
 
 @contextmanager
@@ -58,16 +62,13 @@ def sole_use(memory: Memory) -> Iterator[None]:
         lock.release()
 
 
-def _forget(memory: Memory, plan: Plan) -> None:
-    record = memory.record
-    with record.transaction():
+def _commit(memory: Memory, plan: Plan) -> list[str]:
+    """Returns the texts of the facts that went."""
+    with memory.record.transaction():
         plan = _up_to_date(memory, plan)
-        lines = [record.facts.get(fact).text for fact in plan.facts]
+        texts = [memory.record.facts.get(fact).text for fact in plan.facts]
         _delete(memory, plan)
-    try:
-        record.sharing.purge(lines)
-    finally:
-        erase(memory)
+    return texts
 
 
 def _up_to_date(memory: Memory, plan: Plan) -> Plan:
