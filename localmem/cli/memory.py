@@ -57,7 +57,9 @@ def show(label: str | None, agent: str | None, sources: bool, as_json: bool) -> 
 
 
 def open_memory(agent: str | None) -> Memory:
-    return Memory.open(agent_name(agent))
+    opened = Memory.open(agent_name(agent))
+    opened.record.sharing.catch_up()
+    return opened
 
 
 def agent_name(agent: str | None) -> str:

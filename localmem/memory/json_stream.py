@@ -14,9 +14,10 @@ from localmem.errors import LocalmemError
 
 MAX_BYTES = 4_000_000_000
 MAX_ITEM_CHARACTERS = 64_000_000
-MAX_ITEM_VALUES = 4_000_000  # since an empty object is two characters of JSON, and 70 bytes of memory
+MAX_ITEM_VALUES = 3_000_000  # since an empty object is two characters of JSON, and 70 bytes of memory
 
 _CHUNK = 1 << 20
+_MARKS = ",[{"  # of which each value but the first has one
 _LONGEST_TOKEN = 16  # an error this near the end of what was read may be a cut `\ud83d\ude00` or `false`
 _BLANK = re.compile(r"[\s\ufeff]*")  # joined files have byte-order marks in the middle
 
@@ -78,7 +79,9 @@ class _Reader:
                 near = self._text[max(self._at, error.pos - 20) : error.pos + 20]
                 is_cut = cause == "Unterminated string" or len(self._text) - error.pos < _LONGEST_TOKEN
             except RecursionError:
-                raise self.error("This is nested too deeply to be a history. Flatten it.") from None
+                raise self.error(
+                    "This is nested too deeply to be a history or an agent. Flatten it."
+                ) from None
             except LocalmemError as error:
                 raise self.error(str(error)) from None
             except ValueError:
@@ -106,12 +109,11 @@ class _Reader:
         held = len(self._text) - self._at
         if held >= MAX_ITEM_CHARACTERS:
             raise self._too_large(f"{MAX_ITEM_CHARACTERS:,} characters of JSON")
-        room = MAX_ITEM_VALUES - sum(self._text.count(mark, self._at) for mark in ",[{")
+        room = MAX_ITEM_VALUES - sum(self._text.count(mark, self._at) for mark in _MARKS)
         if room < 0:
             raise self._too_large(f"{MAX_ITEM_VALUES:,} commas and opening brackets")
-        # Doubling keeps the time spent parsing a long item again in proportion to its length. A value takes
-        # about two characters at the least, so the read cannot go far past `room`.
-        data = self._stream.read(min(max(_CHUNK, min(held, 2 * room)), MAX_ITEM_CHARACTERS - held))
+        # Doubling keeps the time spent parsing a long item again in proportion to its length.
+        data = self._read(min(max(_CHUNK, held), MAX_ITEM_CHARACTERS - held), room)
         self._bytes += len(data)
         check_size(self._bytes, self._name)
         self._decoder = self._decoder or codecs.getincrementaldecoder(json.detect_encoding(data))()
@@ -123,6 +125,14 @@ class _Reader:
             raise self.error("This is not UTF-8 text. Save it as JSON in UTF-8.") from None
         self._text, self._at = self._text[self._at :] + more, 0
         return bool(data)
+
+    def _read(self, size: int, room: int) -> bytes:
+        """Up to `size` bytes, but no further than the chunk in which `room` for values is used up."""
+        data = bytearray()
+        while room >= 0 and (chunk := self._stream.read(min(_CHUNK, size - len(data)))):
+            data += chunk
+            room -= sum(map(chunk.count, _MARKS.encode()))
+        return bytes(data)
 
 
 def check_size(size: int, name: str) -> None:

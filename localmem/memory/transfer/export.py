@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from localmem.errors import LocalmemError
+from localmem.memory.agents import sync_folder
 from localmem.memory.json_stream import MAX_BYTES
 from localmem.memory.record import Record
 from localmem.memory.transfer import rows
@@ -116,6 +117,7 @@ def _whole_file(target: Path, overwrite: bool) -> Iterator[IO[bytes]]:
             os.replace(draft, target)
     finally:
         Path(draft).unlink(missing_ok=True)
+    sync_folder(target.parent)
 
 
 def _link(draft: str, target: Path) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -99,9 +99,9 @@ class _Conversion:
             self._record.evict(0, transcript.summary[:MAX_CHARACTERS])
 
     def _add_notes(self, saved: list[Note]) -> None:
-        passages = self._agent.passages + [
+        passages = self._agent.passages + tuple(
             passage for passage in self._file.passages if passage.agent_id in (None, self._agent.id)
-        ]
+        )
         ids = dict(self._record.database.run("SELECT given_id, id FROM messages"))
         for text, tags, source in (*saved, *(Note(passage.text, passage.tags) for passage in passages)):
             fitting = [
@@ -158,9 +158,9 @@ def _plain(text: str, length: int) -> str:
     return re.sub(r"[^\w-]+", "-", text).lstrip("-_")[:length].rstrip("-")
 
 
-def _unique(name: str, taken: Container[str]) -> str:
-    numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    return next(new for new in numbered if new not in taken and new.casefold() not in taken)
+def _unique(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}-{number}" for number in count(len(taken) + 1))
+    return next(new for new in chain([name], numbered) if new not in taken and new.casefold() not in taken)
 
 
 @contextmanager

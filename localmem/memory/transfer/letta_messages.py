@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ _PLAIN_SPEAKERS = ("letta_v1_agent", "react_agent")
 _EVENTS = ("login", "heartbeat", "system_alert")
 _SUMMARY = re.compile(r"The following is a summary of the previous[^:\n]{0,30}:\s*")
 _CALLS = "tool calls and results"
+_UNSPOKEN = {"system": "system prompts", "tool": _CALLS, "function": _CALLS}
 
 
 class Note(NamedTuple):
     """`source` is the id of the user's message that led to it."""
 
     text: str
-    tags: list[str]
+    tags: Sequence[object]
     source: str | None = None
 
 
@@ -53,7 +55,7 @@ class Transcript:
             # The first files of the newer layout have the results of calls, but not the calls.
             self._answer(message, bool(message.tool_calls or (following and following.role == "tool")))
         else:
-            self._left_out["system prompts" if message.role == "system" else _CALLS] += 1
+            self._left_out[_UNSPOKEN.get(message.role, "unknown roles")] += 1
 
     def _hear(self, message: Message) -> None:
         text = _text(message)

@@ -73,7 +73,8 @@ class _Loader:
             if not isinstance(table, str) or table not in rows.TABLES:
                 raise LocalmemError(f"{place}: This is not a row of an export. {_AGAIN}")
             try:
-                self._add(table, rows.TABLES[table].model_validate(row).model_dump())
+                # The model adds the defaults of columns that are newer than the file.
+                self._add(table, dict(rows.TABLES[table].model_validate(row)) | row)
             except (ValidationError, sqlite3.IntegrityError) as error:
                 problem = first_problem(error) if isinstance(error, ValidationError) else error
                 raise LocalmemError(f"{place}: This row of {table} is wrong ({problem}). {_AGAIN}") from None

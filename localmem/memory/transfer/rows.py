@@ -16,6 +16,7 @@ from localmem.memory.tags import MAX_TAG_CHARACTERS, MAX_TAGS
 
 # Raise it with any change here, and give a new column a default, so that older files still import.
 VERSION = 1
+MAX_CALLS = 1000  # of a message
 
 # What the record has and an export leaves out, since it is rebuilt or means nothing in another home.
 DERIVED_TABLES = ("searchable", "removals")
@@ -44,7 +45,17 @@ Lines = Annotated[list[Annotated[tuple[Text, Id | None], Strict(False)]], Field(
 
 
 class Row(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_other_keys(cls, given: object) -> object:
+        # Pydantic's own check makes an error for each such key, and a line can have millions.
+        known = cls.model_fields
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                raise ValueError(f"the key {key[:40]!r} is unknown")
+        return given
 
 
 class Call(Row):
@@ -57,7 +68,7 @@ class Message(Row):
     role: Role
     time: Time
     name: Text | None
-    calls: Annotated[list[Call], Field(fail_fast=True)]
+    calls: Annotated[list[Call], Field(max_length=MAX_CALLS, fail_fast=True)]
     thread: Text | None
     key: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
     given_id: Text | None

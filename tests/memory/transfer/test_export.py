@@ -198,7 +198,7 @@ def test_a_file_that_is_cut_short_or_altered_is_refused(packed, lines, tmp_path)
         (None, {"name": "../outside"}, "cannot be an agent's name"),
         ("messages", {"table": "sqlite_master"}, "line 2: This is not a row"),
         ("messages", {"table": []}, "not a row"),
-        ("messages", {"id) --": 1}, "Extra inputs"),
+        ("messages", {"id) --": 1}, "is unknown"),
         ("messages", {"id": 2}, "UNIQUE"),
         ("messages", {"id": 2**63 - 1}, "id: "),
         ("messages", {"role": "system"}, "role: "),
@@ -212,6 +212,7 @@ def test_a_file_that_is_cut_short_or_altered_is_refused(packed, lines, tmp_path)
         ("blocks", {"text": "", "facts": []}, "fact 1 is not a line"),
         ("blocks", {"text": "a\nb", "facts": [1, 1]}, "two lines"),
         ("blocks", {"size_limit": 2}, "holds 2 characters"),
+        ("blocks", {"text": "Edited by hand"}, "differ from its facts"),
         ("changes", {"undoes": 1}, "did not come before"),
         ("moves", {"note": 99}, "FOREIGN KEY"),
         ("moves", {"was_successor": 99}, "change 1 gives"),
@@ -258,4 +259,4 @@ def test_a_line_of_millions_of_values_is_refused_under_a_memory_cap(lines, tmp_p
         from localmem.memory.transfer.arrivals import import_agent
         import_agent({str(tmp_path / "given")!r})
     """)
-    assert "4,000,000 commas" in capped.stderr.splitlines()[-1]
+    assert "3,000,000 commas" in capped.stderr.splitlines()[-1]

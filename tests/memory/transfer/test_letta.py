@@ -162,6 +162,7 @@ def test_all_the_agents_of_a_file_are_made_or_none(tmp_path):
     [
         ({"agents": []}, "at least 1 item"),
         ({"agents": [{"messages": [{"role": "user", "content": 5}]}]}, r"agents\.0\.messages\.0\.content"),
+        ({"agents": [{"block_ids": ["block-0"] * 201}]}, "at most 200"),
         ({"blocks": []}, "'block-0' is missing"),
         ({"agents": [{"memory_blocks": [{"label": "big", "value": "x" * 1_000_001}]}]}, "'big' holds"),
     ],
