@@ -2,8 +2,7 @@
 
 from localmem.errors import LocalmemError
 from localmem.memory.lines import split
-from localmem.memory.record import Record
-from localmem.memory.record import check_block as check_block
+from localmem.memory.record import Record, check_block
 
 _NO_FACT = "NOT IN (SELECT id FROM notes)"
 _NO_BLOCK = "NOT IN (SELECT label FROM blocks)"
