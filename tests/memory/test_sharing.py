@@ -227,3 +227,15 @@ def test_copies_are_the_same_lines_of_the_block_even_after_it_was_left(pair):
     ben.define_block("human", "")
     [copy] = copies(ada, [fact.id, ada.facts.find("I sail").id])["ben"]
     assert ben.facts.get(copy).text == "I keep bees"
+
+
+def test_a_damaged_pool_can_be_deleted(opened, home):
+    for name in ("ada", "ben"):
+        create_agent(name)
+    share_block("ada", "persona", "ben")
+    (home / "agents/.shared.sqlite").write_bytes(b"damage" * 1000)
+    ben = opened("ben")
+    with pytest.raises(LocalmemError, match="Or delete it"):
+        ben.blocks()
+    (home / "agents/.shared.sqlite").unlink()
+    assert "helpful" in ben.block("persona").text

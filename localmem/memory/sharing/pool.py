@@ -4,8 +4,10 @@ import json
 from contextlib import closing
 from dataclasses import astuple
 from pathlib import Path
+from sqlite3 import SQLITE_CORRUPT, SQLITE_NOTADB
 from typing import NamedTuple
 
+from localmem.errors import LocalmemError
 from localmem.memory.database import APPLICATION_ID, Database
 from localmem.memory.entries import Block
 from localmem.memory.ledger import State
@@ -51,7 +53,14 @@ class Pool:
     """Lines are known here by `fact_key`, so that the text of one that has gone is not kept."""
 
     def __init__(self, root: Path) -> None:
-        self._database = Database(root / POOL_FILE, MIGRATIONS)
+        try:
+            self._database = Database(root / POOL_FILE, MIGRATIONS)
+        except LocalmemError as error:
+            if getattr(error.__cause__, "sqlite_errorcode", 0) in (SQLITE_CORRUPT, SQLITE_NOTADB):
+                raise LocalmemError(
+                    f"{error} Or delete it: each agent keeps its own copy of a shared block."
+                ) from error
+            raise
         self._run, self.transaction = self._database.run, self._database.transaction
         self.close = self._database.close
 
