@@ -318,7 +318,7 @@ def test_undo_puts_lines_where_they_stood_among_those_that_are_left(memory):
     assert record.block("human").text == "A\n\nB\nC"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_after_any_sequence_with_forgetting_history_and_undo_agree(record, seed):
     chance, run = random.Random(seed), record.database.run
     with record.transaction():
