@@ -82,7 +82,8 @@ def _model(spec: ModelSpec, hardware: "Hardware") -> Iterator[Line]:
         yield "Fits", "unknown until it is pulled, or has a `size` in models.toml"
         return
     kv_cache = f"{size_text(need.kv_cache)} of {spec.kv_cache} KV cache for {need.context:,} tokens"
-    yield "Needs", f"{size_text(need.weights)} of weights, {kv_cache}, {size_text(WORKING_BYTES)} to work in"
+    working = size_text(WORKING_BYTES + need.aside_caches)
+    yield "Needs", f"{size_text(need.weights)} of weights, {kv_cache}, {working} to work in"
     for demand in demands(spec, need, hardware):
         amounts = f"{size_text(demand.needed)} of {size_text(demand.memory.free)} free"
         yield "Fits", f"{'yes' if demand.fits else 'NO'}: about {amounts} in {demand.memory.name}"

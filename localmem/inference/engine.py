@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import threading
 import weakref
 from copy import copy
@@ -14,12 +15,21 @@ from numpy.typing import NDArray
 from localmem.errors import LocalmemError
 from localmem.inference.vocabulary import Vocabulary
 from localmem.models.catalogue import ModelSpec
+from localmem.models.fit import footprint, remedy
+from localmem.models.hardware import probe_hardware
 from localmem.native import llama, take_error
 
 Logits = NDArray[np.float32]
 
 MAX_OUTPUTS = 32
 _KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": llama.GGML_TYPE_Q4_0}
+_NO_MEMORY = re.compile(r"out of memory|insufficient memory|(failed|unable) to allocate", re.IGNORECASE)
+# Ctrl-C is noticed only between batches, and a context's buffers grow with them. Only a GPU gains by size.
+_SMALL_BATCH, _LARGE_BATCH = 128, 512
+
+
+class _NoMemory(Exception):
+    pass
 
 
 class Engine:
@@ -27,13 +37,13 @@ class Engine:
 
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
-        self._model = _load_weights(path, spec)
         self._spec = spec
         self._contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]] = []
-        self._free = weakref.finalize(self, _free, self._contexts, self._model)
-        # Ctrl-C is noticed only between batches, and a CPU reads small ones just as fast.
-        self._batch_size = 512 if self.on_gpu else 128
-        self._start_context(spec.window(llama.llama_model_n_ctx_train(self._model)))
+        try:
+            self._open(path)
+        except _NoMemory as cause:
+            need = footprint(spec)
+            raise self._no_room(cause, remedy(spec, need, probe_hardware()) if need else None) from None
         self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
         self.vocabulary = Vocabulary(self._model, self.template)
         # A recurrent state cannot drop a rejected draft.
@@ -47,7 +57,10 @@ class Engine:
         with self._lock:
             self.check_open()
             other = copy(self)
-            other._start_context(window)
+            try:
+                other._start_context(window, _SMALL_BATCH)
+            except _NoMemory as cause:
+                raise self._no_room(cause) from None
             other._owner = self  # whose collection would free the weights
             return other
 
@@ -76,12 +89,28 @@ class Engine:
     def check_open(self) -> None:
         self.vocabulary.check_open()
 
-    def _start_context(self, window: int) -> None:
-        self.window = window
+    def _open(self, path: Path) -> None:
+        self._model = _load_weights(path, self._spec)
+        self._free = weakref.finalize(self, _free, self._contexts, self._model)
+        window = self._spec.window(llama.llama_model_n_ctx_train(self._model))
+        try:
+            self._start_context(window, _LARGE_BATCH if self.on_gpu else _SMALL_BATCH)
+        except BaseException:
+            self._free()  # else the error would hold the memory that a second try needs
+            raise
+
+    def _no_room(self, cause: _NoMemory, advice: str | None = None) -> LocalmemError:
+        keys = "`gpu_layers` or `context`" if self.on_gpu else "`context`"
+        advice = advice or f"Close other programs, or lower {keys} in models.toml."
+        return LocalmemError(f"{self._spec.name} does not fit in memory ({cause}). {advice}")
+
+    def _start_context(self, window: int, batch_size: int) -> None:
+        self.window, self._batch_size = window, batch_size
+        take_error()
         context = llama.llama_init_from_model(self._model, self._context_parameters(self._spec))
         if context is None:
             raise LocalmemError(
-                f"Cannot start {self._spec.name} with a context of {window} tokens ({take_error()}). "
+                f"Cannot start {self._spec.name} with a context of {window} tokens ({_cause()}). "
                 "Lower `context` or change `kv_cache` in models.toml."
             )
         batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
@@ -139,10 +168,17 @@ def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
     model: llama.llama_model_p | None = llama.llama_model_load_from_file(os.fsencode(path), parameters)
     if model is None:
         raise LocalmemError(
-            f"Cannot load {path} ({take_error()}). Check that it is a whole GGUF file, "
+            f"Cannot load {path} ({_cause()}). Check that it is a whole GGUF file, "
             "and that it fits in memory with `localmem doctor`."
         )
     return model
+
+
+def _cause() -> str:
+    """Why llama.cpp has just failed. Lack of memory is raised instead, as it has remedies of its own."""
+    if _NO_MEMORY.search(cause := take_error()):
+        raise _NoMemory(cause)
+    return cause
 
 
 def _free(

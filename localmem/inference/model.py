@@ -20,11 +20,9 @@ from localmem.inference.sampler import Sampler
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
 from localmem.inference.usage import Usage
-from localmem.models.catalogue import ModelSpec, find_model
+from localmem.models.catalogue import ASIDE_WINDOW, ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
-
-ASIDE_WINDOW = 1024
 
 
 class PromptTooLong(LocalmemError):

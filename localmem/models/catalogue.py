@@ -13,6 +13,7 @@ from localmem.paths import home
 CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "mistral-args", "airoboros", "generic")
 KV_CACHE_BITS = {"f16": 16.0, "q8_0": 8.5, "q4_0": 4.5}
 DEFAULT_WINDOW = 8192
+ASIDE_WINDOW = 1024
 
 _REPO = r"\w[\w.-]{0,95}/\w[\w.-]{0,95}"
 _QUANT = r"\w[\w.-]{0,63}"

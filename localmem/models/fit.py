@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from localmem.models.catalogue import DEFAULT_WINDOW, KV_CACHE_BITS, ModelSpec
+from localmem.models.catalogue import ASIDE_WINDOW, DEFAULT_WINDOW, KV_CACHE_BITS, ModelSpec
 from localmem.models.hardware import Hardware, Memory
 from localmem.models.pull import pulled_path, weights_size
 
 # An allowance on each device for compute buffers, the embedder and the runtime.
 WORKING_BYTES = 1_000_000_000
+# Guided memory keeps a small cache for each kind of question that it asks.
+GUIDED_ASIDES = 3
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Footprint:
     kv_cache: int
     context: int
     layers: int
+    aside_caches: int = 0
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,14 @@ def footprint(spec: ModelSpec) -> Footprint | None:
     else:
         return None
     context = spec.window(trained)
-    keys_and_values = 2 * context * layers * kv_width
-    return Footprint(weights, int(keys_and_values * KV_CACHE_BITS[spec.kv_cache] / 8), context, layers)
+    token_bytes = 2 * layers * kv_width * KV_CACHE_BITS[spec.kv_cache] / 8
+    aside_tokens = GUIDED_ASIDES * ASIDE_WINDOW if spec.memory == "guided" else 0
+    return Footprint(weights, int(context * token_bytes), context, layers, int(aside_tokens * token_bytes))
 
 
 def demands(spec: ModelSpec, model: Footprint, hardware: Hardware) -> list[Demand]:
     """What RAM and each GPU in use must hold. A layer's KV cache lies with its weights."""
-    size = model.weights + model.kv_cache
+    size = model.weights + model.kv_cache + model.aside_caches
     offloaded = 1.0 if spec.gpu_layers < 0 else min(spec.gpu_layers / model.layers, 1.0)
     # With no split given, llama.cpp shares the layers out by free memory.
     shares = spec.gpu_split[: len(hardware.gpus)] or tuple(max(gpu.free, 1) for gpu in hardware.gpus)

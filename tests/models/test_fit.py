@@ -30,6 +30,15 @@ def test_the_catalogues_size_agrees_with_the_file(tmp_path, monkeypatch):
     assert footprint(find_model("hf.co/a/b")) is None
 
 
+def test_guided_memory_needs_room_for_its_caches():
+    spec = find_model("llama-2-70b")
+    [guided], [explicit] = (
+        demands(spec, footprint(replace(spec, memory=memory)), machine(64))
+        for memory in ("guided", "explicit")
+    )
+    assert guided.needed - explicit.needed == 3 * 320 * 2**20
+
+
 @pytest.mark.parametrize(
     ("settings", "gpus", "gigabytes"),
     [
