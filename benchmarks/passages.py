@@ -10,11 +10,17 @@ import json
 import os
 import random
 import re
+import shutil
 import statistics
+import tempfile
 import time
 from pathlib import Path
 
+import locomo
+from recall import mean, recall
+
 from localmem.memory.documents.ingest import ingest
+from localmem.memory.importing import import_messages
 from localmem.memory.store import Memory
 
 RESULTS = Path(__file__).parent / "results" / "passages.json"
@@ -27,7 +33,7 @@ def letters(text):
 
 def gives(hit, places):
     """Whether the passage itself holds the whole quote of one of the places."""
-    return any(
+    return hit.place and any(
         hit.place.path.endswith(f"/{place['file']}") and letters(place["quote"]) in letters(hit.text)
         for place in places
     )
@@ -46,7 +52,7 @@ def measure(memory, questions):
     memory.search("Load the models.")
     for question in questions:
         start = time.perf_counter()
-        hits = memory.search(question["question"], limit=10, sources="document")
+        hits = memory.search(question["question"], limit=10)
         seconds.append(time.perf_counter() - start)
         ranks[question["kind"]] += [
             next((rank for rank, hit in enumerate(hits, 1) if gives(hit, places)), len(hits) + 1)
@@ -63,11 +69,29 @@ def measure(memory, questions):
     }
 
 
+def measure_together(folder, questions, conversation):
+    """The documents and one conversation of LoCoMo in one agent. Neither should hide the other."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Memory(shutil.copytree(folder, Path(scratch, "both"))) as memory,
+    ):
+        import_messages(memory.record, conversation.messages)
+        recalls = {
+            name: mean(
+                recall([hit.id for hit in memory.search(question.text, sources=sources)], question)
+                for question in conversation.answerable
+            )
+            for name, sources in (("recall_alone", ["message"]), ("recall", ["message", "document"]))
+        }
+        return {"locomo_questions": len(conversation.answerable)} | recalls | measure(memory, questions)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("questions", type=Path)
     parser.add_argument("--pages", type=Path, default=Path("/usr/share/doc/python3.11/html"))
     parser.add_argument("--home", required=True, help="where the agents are kept")
+    parser.add_argument("--locomo", help="LoCoMo as JSON Lines, to search beside the documents")
     parser.add_argument("--save", action="store_true", help=f"update {RESULTS}")
     options = parser.parse_args()
     os.environ["LOCALMEM_HOME"] = options.home
@@ -79,6 +103,10 @@ def main():
         with Memory.open(agent, create=True) as memory:
             ingest(memory, options.pages, include=pages)
             results[name] = {"pages": len(memory.record.documents.all())} | measure(memory, questions)
+            if options.locomo and name == "all":
+                results["together"] = measure_together(
+                    memory.folder, questions, locomo.load(options.locomo)[0]
+                )
     print(json.dumps(results, indent=2))
     if options.save:
         saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}

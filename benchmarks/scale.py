@@ -18,7 +18,6 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-import lancedb
 import numpy as np
 
 from localmem.memory.documents.ingest import ingest
@@ -133,6 +132,8 @@ def measure_search(kind, passages, writer):
 
 def measure_vector_index(pages):
     """The share of the exact top 10 that a search gets among its candidates, which it compares exactly."""
+    import lancedb  # after localmem, which quietens it
+
     with Memory.open("docs", create=True) as memory:
         ingest(memory, pages, include="*.html")
         [path] = memory.folder.glob("index/documents/*.lance")

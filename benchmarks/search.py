@@ -42,10 +42,10 @@ def plain_search(folder, memory):
     import lancedb
     from plain_lancedb import PlainTable
 
-    [path] = (memory.folder / "index").glob("*.lance")
+    [path] = (memory.folder / "index").glob("*/*.lance")
     rows, embedder = lancedb.connect(path.parent).open_table(path.stem).to_arrow(), load_embedder()
     vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
-    table = PlainTable(folder, rows["text"], vectors)
+    table = PlainTable(folder, rows["words"], vectors.astype("float32"))
     return lambda query: table.hybrid_by_rank(query, embedder.embed_query(query), 10)
 
 
@@ -83,7 +83,7 @@ def measure(count):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as os.environ["LOCALMEM_HOME"]:
         start = time.perf_counter()
-        import localmem.memory.index  # noqa: F401
+        import localmem.memory.search  # noqa: F401
 
         load_embedder()
         print(f"loading LanceDB and the embedder: {time.perf_counter() - start:.1f} s")

@@ -46,8 +46,9 @@ class Index:
 
     def read(self, embedder: Embedder, read: Read) -> list[Found]:
         with self._turn, self._explained():
-            with suppress(Damaged):  # or else a writer has just replaced the version that was being read
-                return self._read(self._current(embedder), read)
+            for _ in range(2):  # a writer may just have deleted the version that was being read
+                with suppress(Damaged):
+                    return self._read(self._current(embedder), read)
             with self._lock():
                 self._indexer = Indexer(self._folder, self._part)  # without what it had cached
                 return self._mended(
@@ -55,6 +56,9 @@ class Index:
                 )
 
     def update(self, embedder: Embedder, *, settle: bool) -> None:
+        if not self._part:
+            self.purge()  # of a table whose entries have all gone
+            return
         with self._turn, self._explained(), self._lock():
             self._mended(lambda anew: self._indexer.catch_up(embedder, settle=settle, anew=anew))
 

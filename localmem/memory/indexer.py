@@ -7,11 +7,13 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from localmem.memory.agents import make_private
 from localmem.memory.embedder import Embedder
+from localmem.memory.entries import Entry
 from localmem.memory.headings import Piece, pieces_of
 from localmem.memory.manifest import Manifest
 from localmem.memory.parts import Mark, Part
@@ -51,7 +53,14 @@ class Indexer:
         table = self.table(manifest)
         table.write_after(manifest.version)
         manifest.is_settled = False
-        self._append(table, manifest, embedder, self._drop_removed(table, manifest, now))
+        new = self._drop_removed(table, manifest, now)
+        # On a terminal, once the wait is long enough to notice. A bulk load has a bar of its own.
+        delay = 2 if settle else 60
+        with tqdm(
+            desc=self._part.name, total=len(new), bar_format=_BAR, delay=delay, disable=None, leave=False
+        ) as bar:
+            for batch in _batches(self._pieces(new, embedder)):
+                self._append(table, manifest, batch[-1][0].entry, _rows(batch, manifest, embedder, bar))
         manifest.mark = now
         self._commit(table, manifest)
         if settle:
@@ -101,25 +110,12 @@ class Indexer:
         manifest.mark = manifest.purged = None
         return sorted(position for stamp, position in recorded.items() if stamp not in indexed)
 
-    def _append(self, table: PassageTable, manifest: Manifest, embedder: Embedder, new: list[int]) -> None:
-        # Shown only on a terminal, and only once the wait is long enough to notice.
-        with tqdm(None, self._part.name, len(new), False, bar_format=_BAR, delay=2, disable=None) as bar:
-            for batch in _batches(self._pieces(new, embedder)):
-                placed = [pair for pieces in batch for pair in _place(pieces, manifest)]
-                # Like lengths are embedded together, with little padding.
-                placed.sort(key=lambda pair: len(pair[0].headed))
-                rows = []
-                for start in range(0, len(placed), _EMBEDDED_AT_ONCE):
-                    pieces, slots = zip(*placed[start : start + _EMBEDDED_AT_ONCE], strict=True)
-                    embedded = embedder.read_passages([piece.headed for piece in pieces])
-                    rows += map(passage_row, pieces, slots, embedded)
-                    bar.update(min(len(batch) * len(pieces) / len(placed), len(new) - bar.n))
-                table.append(sorted(rows, key=lambda row: row["slot"]))
-                last = batch[-1][0].entry
-                manifest.mark = manifest.mark and manifest.mark._replace(
-                    position=last.position, stamp=last.stamp
-                )
-                self._commit(table, manifest)
+    def _append(
+        self, table: PassageTable, manifest: Manifest, last: Entry, rows: list[dict[str, Any]]
+    ) -> None:
+        table.append(rows)
+        manifest.mark = manifest.mark and manifest.mark._replace(position=last.position, stamp=last.stamp)
+        self._commit(table, manifest)
 
     def _pieces(self, positions: list[int], embedder: Embedder) -> Iterator[list[Piece]]:
         for start in range(0, len(positions), _ENTRIES_READ_AT_ONCE):
@@ -176,6 +172,17 @@ def _batches(entries: Iterable[list[Piece]]) -> Iterator[list[list[Piece]]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _rows(batch: list[list[Piece]], manifest: Manifest, embedder: Embedder, bar: Any) -> list[dict[str, Any]]:
+    placed = [pair for pieces in batch for pair in _place(pieces, manifest)]
+    placed.sort(key=lambda pair: len(pair[0].headed))  # like lengths are embedded with little padding
+    rows: list[dict[str, Any]] = []
+    for start in range(0, len(placed), _EMBEDDED_AT_ONCE):
+        pieces, slots = zip(*placed[start : start + _EMBEDDED_AT_ONCE], strict=True)
+        rows += map(passage_row, pieces, slots, embedder.read_passages([piece.headed for piece in pieces]))
+        bar.update(min(len(batch) * len(pieces) / len(placed), bar.total - bar.n))
+    return sorted(rows, key=lambda row: row["slot"])
 
 
 def _place(pieces: list[Piece], manifest: Manifest) -> Iterable[tuple[Piece, int]]:

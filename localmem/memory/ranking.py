@@ -42,7 +42,8 @@ _FROM_NEIGHBOUR = {-3: 0.75, -2: 0.85, -1: 0.85, 1: 0.7, 2: 0.7}
 # A question names a topic, but it is the next turn that says something about it.
 _FROM_OWN_QUESTION = 0.6
 _STOP_WORD_WEIGHT = 0.25
-_ALWAYS_COUNTS = 0.02
+# Candidates that match nothing, added to the real ones so that a handful cannot make a token seem common.
+_UNSEEN_CANDIDATES = 10
 _ALSO_NAMED = 0.6
 _PROPER_NOUN = re.compile(r'[a-z] (?!I\b)["A-Z]')
 
@@ -67,9 +68,13 @@ class Pool:
         joined = np.frombuffer(b"".join(passage.vector for passage in self.passages), np.float16)
         return joined.astype(np.float32).reshape(len(self.passages), -1)
 
+    @cached_property
+    def _order(self) -> NDArray[np.intp]:
+        return np.argsort(self.slots)
+
     def beside(self, values: Vectors, steps: int) -> Vectors:
         """For each passage (a column of `values`), the values of the one `steps` later, or 0."""
-        order, wanted = np.argsort(self.slots), self.slots + steps
+        order, wanted = self._order, self.slots + steps
         columns = order[np.searchsorted(self.slots, wanted, sorter=order) % len(order)]
         return np.where(self.slots[columns] == wanted, values[..., columns], 0)
 
@@ -113,7 +118,7 @@ def _tokens(query: Embedded, pool: Pool) -> Vectors:
     lent = [share * pool.beside(own, steps) for steps, share in _FROM_NEIGHBOUR.items()]
     best = np.max([own, pool.beside(asked, -1), *lent], axis=0)
     weights = np.where(have_content([query.text[slice(*span)] for span in query.spans]), 1, _STOP_WORD_WEIGHT)
-    weights = weights * (_ALWAYS_COUNTS + 1 - own.mean(axis=1)) ** 2
+    weights = weights * (1 - own.sum(axis=1) / (len(pool.passages) + _UNSEEN_CANDIDATES)) ** 2
     return np.asarray(weights @ best / (weights.sum() or 1))
 
 
@@ -161,7 +166,9 @@ def _time(query: Query, passage: Passage) -> float:
     """Whether the passage was written at a time that the query names, or speaks of it."""
     if not query.periods:
         return 0
-    spoken_of = named_periods(passage.text, date.fromordinal(passage.day))
+    # Reading the times is slow, and `tells_time` knows of all but May, which is also a verb.
+    is_worth_reading = passage.tells_time or "may" in passage.text.lower()
+    spoken_of = named_periods(passage.text, date.fromordinal(passage.day)) if is_worth_reading else ()
     if any(asked.holds(period) for period in spoken_of for asked in query.periods):
         return 1
     return 0 if passage.source == "document" else query.nearness(passage.day)  # a file is easily touched

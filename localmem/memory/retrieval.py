@@ -17,7 +17,7 @@ from localmem.memory.table import PassageTable
 # Taken from each list. Fixed, so that a longer list of hits begins like a shorter one.
 CANDIDATES = 60
 # The best of each list bring the turns around them, since an answer may share no word with its question.
-_WITH_NEIGHBOURS = 30
+_WITH_NEIGHBOURS = 15
 _REACH = 2
 _NEAR_ENOUGH = 0.3
 

@@ -42,10 +42,8 @@ class Search:
         return sorted(hits, key=lambda hit: hit.time)[:limit]
 
     def update(self, embedder: Embedder, *, settle: bool) -> None:
-        if self._searchable.memories:
-            self._memories.update(embedder, settle=settle)
-        if self._searchable.documents:
-            self._documents.update(embedder, settle=settle)
+        self._memories.update(embedder, settle=settle)
+        self._documents.update(embedder, settle=settle)
 
     def purge(self) -> None:
         self._memories.purge()

@@ -16,7 +16,8 @@ MAX_PARTITIONS = 128
 _BITS = 3
 _PARTITION_ROWS = 16_384
 # LanceDB indexes new vectors in a further segment, which each search then has to visit.
-_MAX_SEGMENTS = 4
+# A larger index is dearer to build again, so it is allowed more: 4 at first, and 29 at a million rows.
+_MIN_SEGMENTS, _ROOT_ROWS_A_SEGMENT = 4, 40
 # Files are merged in two stages, so that a new message does not have a large one rewritten.
 _SMALL_FILE_ROWS = 2048
 _LARGE_FILE_ROWS = 65_536
@@ -26,12 +27,12 @@ _BOUNDED = {"batch_size": 1024, "io_buffer_size": 1 << 25, "num_threads": 1}
 
 def tidy_if_due(table: Any) -> bool:
     """Merges files and brings the indexes up to date. The version before stays readable."""
-    words = table.index_stats("words_idx")
-    if words.num_unindexed_rows <= MAX_UNINDEXED_ROWS and len(table.list_versions()) <= MAX_VERSIONS:
+    if not _is_due(table):
         return False
     rows, vectors = table.count_rows(), table.index_stats("vector_idx")
     is_outgrown = vectors and (
-        vectors.num_indices >= _MAX_SEGMENTS or vectors.num_unindexed_rows > vectors.num_indexed_rows
+        vectors.num_indices >= _MIN_SEGMENTS + math.isqrt(rows) // _ROOT_ROWS_A_SEGMENT
+        or vectors.num_unindexed_rows > vectors.num_indexed_rows
     )
     if is_outgrown:
         table.drop_index("vector_idx")  # and with it the segments' borders, which merging does not cross
@@ -45,6 +46,15 @@ def tidy_if_due(table: Any) -> bool:
         if not table.index_stats("slot_idx"):
             table.create_index("slot", config=BTree())
     return True
+
+
+def _is_due(table: Any) -> bool:
+    counts = table.stats()
+    return bool(
+        table.index_stats("words_idx").num_unindexed_rows > MAX_UNINDEXED_ROWS
+        or counts["num_deleted_rows"] > MAX_UNINDEXED_ROWS + counts["num_rows"] // 4
+        or len(table.list_versions()) > MAX_VERSIONS
+    )
 
 
 def drop_old_versions(table: Any) -> None:

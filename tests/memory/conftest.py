@@ -2,6 +2,7 @@ from contextlib import closing
 
 import pytest
 
+from localmem.memory.embedder import Embedder
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
 
@@ -16,3 +17,16 @@ def record(tmp_path):
 def memory():
     with Memory.open("sam", create=True) as memory:
         yield memory
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The batches of passages that the real embedder is given."""
+    batches, embed = [], Embedder.read_passages
+
+    def spy(self, passages):
+        batches.append(list(passages))
+        return embed(self, passages)
+
+    monkeypatch.setattr(Embedder, "read_passages", spy)
+    return batches

@@ -1,26 +1,20 @@
 import random
+import resource
 import shutil
+import stat
+import threading
 
 import pytest
 
-from localmem.memory import indexer
+from localmem.errors import LocalmemError
+from localmem.memory import index, indexer, upkeep
+from localmem.memory.agents import index_lock
 from localmem.memory.embedder import Embedder
+from localmem.memory.manifest import Manifest
+from localmem.memory.parts import Part
 from localmem.memory.store import Memory
 from localmem.memory.upkeep import MAX_VERSIONS
 from tests.memory.processes import running
-
-
-@pytest.fixture
-def embedded(monkeypatch):
-    """The batches of passages that the real embedder is given."""
-    batches, embed = [], Embedder.read_passages
-
-    def spy(self, passages):
-        batches.append(list(passages))
-        return embed(self, passages)
-
-    monkeypatch.setattr(Embedder, "read_passages", spy)
-    return batches
 
 
 def listed(memory):
@@ -105,6 +99,7 @@ def test_the_index_follows_a_restored_backup(tmp_path):
 DAMAGE = {
     "removed": lambda path: path.unlink(),
     "emptied": lambda path: path.write_bytes(b""),
+    "truncated": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
     "overwritten": lambda path: path.write_bytes(random.Random(1).randbytes(path.stat().st_size)),
 }
 
@@ -126,7 +121,84 @@ def test_a_damaged_index_is_rebuilt_quietly(memory, files, damage, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_another_embedder_of_the_same_size_rebuilds(memory, home, embedded):
+def test_one_changed_letter_in_the_index_is_noticed(memory):
+    memory.record.add_note("The code is 4417")
+    memory.search("code")
+    [path] = memory.folder.glob("index/*/*/data/*")
+    assert b"is 4417" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"is 4417", b"is 4418"))
+    with Memory.open("sam") as fresh:
+        assert listed(fresh) == ["The code is 4417"]
+
+
+def test_a_full_disk_gets_one_line_and_costs_no_rebuild(memory, embedded):
+    memory.record.add_note("a")
+    memory.search("a")
+    memory.record.add_note("b")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(LocalmemError, match=r"^Cannot write the search index .*Nothing stored is lost\.$"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+        try:
+            memory.search("a")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert listed(memory) == ["a", "b"]
+    assert embedded == [["a"], ["b"], ["b"]]
+
+
+def test_a_write_that_was_not_committed_is_not_doubled(memory, monkeypatch):
+    memory.record.add_note("a")
+    memory.search("a")
+    memory.record.add_note("b")
+
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Manifest, "write", die)
+        memory.search("a")
+    with Memory.open("sam") as fresh:
+        assert listed(fresh) == ["a", "b"]
+
+
+def test_following_the_record_compares_nothing_whole(memory, monkeypatch):
+    old, new = map(memory.record.add_note, ["Lives in Porto", "Lives in Faro"])
+    monkeypatch.delattr(Part, "stamps")
+    memory.search("a")
+    memory.record.facts.supersede(old, new)
+    memory.record.database.run("DELETE FROM searchable WHERE note = ?", new)
+    with Memory.open("sam") as fresh:
+        assert [(hit.text, hit.is_former) for hit in fresh.search("lives")] == [("Lives in Porto", True)]
+
+
+def test_a_search_goes_ahead_of_a_long_catch_up_and_says_so(memory, monkeypatch, caplog):
+    monkeypatch.setattr(index, "MAX_AWAITED_ENTRIES", 1)
+    memory.record.add_note("a")
+    memory.search("a")
+    with index_lock(memory.folder):
+        assert listed(memory) == ["a"] and not caplog.text
+        for text in "bc":
+            memory.record.add_note(text)
+        assert listed(memory) == ["a"] and "still indexing memories" in caplog.text
+    assert listed(memory) == ["a", "b", "c"]
+
+
+def test_a_search_waits_for_a_short_catch_up_and_says_so(memory, monkeypatch):
+    told, found = threading.Event(), []
+    monkeypatch.setattr(index, "_QUIET_GLANCES", 1)
+    monkeypatch.setattr(index._log, "warning", lambda line, _: line.startswith("Waiting") and told.set())
+    memory.record.add_note("a")
+    memory.search("a")
+    memory.record.add_note("b")
+    search = threading.Thread(target=lambda: found.extend(listed(memory)))
+    with index_lock(memory.folder):
+        search.start()
+        assert told.wait(60) and not found
+    search.join()
+    assert found == ["a", "b"]
+
+
+def test_another_embedder_of_the_same_size_rebuilds(memory, home, embedded, caplog):
     memory.record.add_note("a")
     memory.search("a")
     (home / "models.toml").write_text('[embedder]\npassage_prefix = "passage: "')
@@ -134,6 +206,27 @@ def test_another_embedder_of_the_same_size_rebuilds(memory, home, embedded):
         other.search("a")
         other.search("a")
     assert embedded == [["a"], ["a"]]
+    assert caplog.text.count("The embedder has changed") == 1
+    memory.search("a")  # which still has the first, and must not use the other's vectors
+    assert embedded == [["a"], ["a"], ["a"]]
+
+
+def test_upkeep_waits_for_the_end_of_a_bulk_load_and_changes_no_result(memory, embedded, monkeypatch):
+    monkeypatch.setattr(upkeep, "MAX_UNINDEXED_ROWS", 8)
+    monkeypatch.setattr(upkeep, "MIN_ROWS_FOR_VECTOR_INDEX", 8)
+    for texts in ([f"Cup {n} of tea" for n in range(40)], ["I adopted a puppy", *map(str, range(40))]):
+        with memory.record.transaction():
+            for text in texts:
+                memory.record.add_message("user", text)
+        memory.update_index(settle=False)
+    assert len(list(memory.folder.glob("index/*/*/data/*"))) == 2
+    memory.update_index()
+    assert len(list(memory.folder.glob("index/*/*/data/*"))) == 1
+    assert memory._search._memories._indexer._table._table.index_stats("vector_idx").num_indexed_rows == 81
+    assert memory.search("pet dog")[0].text == "I adopted a puppy"
+    assert sum(map(len, embedded)) == 81
+    paths = [memory.folder / "index", *memory.folder.glob("index/**/*")]
+    assert not [path for path in paths if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
 
 
 def test_single_writes_do_not_pile_up(memory, embedded):
