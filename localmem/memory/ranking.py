@@ -177,7 +177,7 @@ def _time(query: Query, passage: Passage) -> float:
 def _substance(passage: Passage) -> float:
     """Signs of news, as against a reaction to it. A note is personal without an "I"."""
     if passage.source == "document":
-        return 0
+        return (passage.start == 0) / 3  # a section begins by saying what its subject is
     is_personal = passage.role is None or bool(FIRST_PERSON.search(passage.text))
     return (is_personal + bool(_PROPER_NOUN.search(passage.text)) + passage.tells_time) / 3
 

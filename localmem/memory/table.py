@@ -9,10 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from localmem.memory.terms import TOKENIZER, terms  # first, as it quietens LanceDB
-
-# isort: split
-
 import lancedb
 import pyarrow as pa
 from lancedb.index import FTS
@@ -23,6 +19,7 @@ from localmem.memory.embedder import Vectors
 from localmem.memory.filters import Filters, listed, text_key
 from localmem.memory.rows import Passage, unpack
 from localmem.memory.seals import Damaged
+from localmem.memory.terms import TOKENIZER, terms
 
 # LanceDB's own limits would let a long chat fill gigabytes with indexes that upkeep has replaced.
 _CACHE_BYTES = {"index_cache_size_bytes": 1 << 30, "metadata_cache_size_bytes": 1 << 27}

@@ -1,14 +1,10 @@
 """The words that the full-text index sees in a text."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
-
-# Read when LanceDB's Rust library is imported.
-os.environ.setdefault("LANCEDB_LOG", "off")
 
 import lancedb
 
