@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from localmem.memory.embedder import Embedder
@@ -13,6 +13,9 @@ from localmem.memory.index import Index
 from localmem.memory.retrieval import Found, Retrieval
 from localmem.memory.searchable import Searchable
 
+# What the first passages of documents lose beside messages and notes. Later ones lose as much as the last.
+_HANDICAPS = [0.05 + 0.01 * rank for rank in range(10)]
+
 
 class Search:
     def __init__(self, agent_folder: Path, searchable: Searchable) -> None:
@@ -21,13 +24,13 @@ class Search:
         self._documents = Index(agent_folder, searchable.documents)
 
     def rank(self, query: str, embedder: Embedder, filters: Filters, limit: int) -> list[Hit]:
-        retrieval, found = Retrieval(query, embedder, limit), []
+        retrieval = Retrieval(query, embedder, limit)
+        memories, documents = [], []
         if filters.admits(self._searchable.memories):
-            found += self._memories.read(embedder, partial(retrieval.best, filters))
+            memories = self._memories.read(embedder, partial(retrieval.best, filters))
         if filters.admits(self._searchable.documents) and (of_documents := self._of_documents(filters)):
-            found += self._documents.read(embedder, partial(retrieval.best, of_documents))
-        found.sort(key=lambda one: -one.score)
-        return self._hits(found)[:limit]
+            documents = self._documents.read(embedder, partial(retrieval.best, of_documents))
+        return self._hits(_merged(memories, documents))[:limit]
 
     def in_time_order(self, embedder: Embedder, filters: Filters, limit: int) -> list[Hit]:
         hits = []
@@ -69,3 +72,15 @@ class Search:
             for passage, score, cosine in found
             if (entry := entries.get(passage.position)) and entry.stamp == passage.stamp
         ]
+
+
+def _merged(memories: list[Found], documents: list[Found]) -> list[Found]:
+    """Among thousands of passages some match by chance, and they must not push out what the user has said."""
+    if not memories:
+        return documents
+    handicaps = chain(_HANDICAPS, repeat(_HANDICAPS[-1]))
+    documents = [
+        one._replace(score=round(one.score - less, 4))
+        for one, less in zip(documents, handicaps, strict=False)
+    ]
+    return sorted(memories + documents, key=lambda one: -one.score)
