@@ -1,6 +1,6 @@
 """Compares a whole ingestion with the embedder alone on the same passages, and writes results/ingest.json.
 
-    python benchmarks/ingest.py /usr/share/doc/python3.11/html --include '*.html' --sample 100
+    python benchmarks/ingest.py /usr/share/doc/python3.11/html --include '*.html' --sample 50
 
 The embedder alone gets every advantage: its passages are already cut, and sorted by length.
 Loading the libraries and the embedder is timed apart, as it does not grow with the files.
@@ -15,6 +15,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from localmem.memory.documents.ingest import ingest
 from localmem.memory.documents.survey import Survey
@@ -25,13 +26,24 @@ AT_ONCE = 128
 
 @contextmanager
 def timed(result, name):
-    """CPU time counts the reading process too."""
+    """Adds to the times under `name`. CPU time counts the reading process too."""
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
     yield
-    result[name] = {
-        "seconds": round(time.perf_counter() - wall, 2),
-        "cpu_seconds": round(sum(os.times()[:4]) - cpu, 2),
-    }
+    times = result.setdefault(name, {"seconds": 0, "cpu_seconds": 0})
+    times["seconds"] = round(times["seconds"] + time.perf_counter() - wall, 2)
+    times["cpu_seconds"] = round(times["cpu_seconds"] + sum(os.times()[:4]) - cpu, 2)
+
+
+def timed_calls(function, result, name):
+    def call(*arguments):
+        with timed(result, name):
+            return function(*arguments)
+
+    return call
+
+
+def shares(part, whole):
+    return {clock: round(part[clock] / whole[clock], 3) for clock in whole}
 
 
 def chosen_files(folder, include, sample):
@@ -60,7 +72,8 @@ def measure(memory, files):
         embedder = memory.load_embedder()
         embedder.read_passages(["Warm up."])
     result["peak_mb_after_loading"] = peak_mb()
-    with timed(result, "ingestion"):
+    watched = timed_calls(embedder.read_passages, result, "embedder_within_ingestion")
+    with timed(result, "ingestion"), patch.object(embedder, "read_passages", watched):
         result["account"] = ingest(memory, files).summary
     result["peak_mb"] = peak_mb()
     with timed(result, "ingestion_again"):
@@ -70,10 +83,9 @@ def measure(memory, files):
         for start in range(0, len(passages), AT_ONCE):
             embedder.read_passages(passages[start : start + AT_ONCE])
     result["passages"] = len(passages)
-    result["share_of_embedder_speed"] = {
-        clock: round(result["embedder_alone"][clock] / seconds, 3)
-        for clock, seconds in result["ingestion"].items()
-    }
+    result["share_of_embedder_speed"] = shares(result["embedder_alone"], result["ingestion"])
+    # Both times are from the same moments, so this one holds on a busy machine too.
+    result["share_spent_embedding"] = shares(result["embedder_within_ingestion"], result["ingestion"])
     return result
 
 

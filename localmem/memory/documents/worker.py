@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from localmem.memory.documents.contents import Contents
-from localmem.memory.documents.formats import read_file
 from localmem.memory.documents.problems import Skipped, Unreadable, cause_of
 from localmem.memory.documents.sections import Section
 
@@ -46,6 +45,11 @@ class Worker:
         if time.monotonic() >= deadline:
             raise Unreadable(f"Reading it takes over {MAX_SECONDS} seconds. Split it, or save it as text.")
         raise Unreadable("Its reader crashed or ran out of memory. Split it, or save it as text.")
+
+    def interrupt(self) -> None:
+        """Makes a `read` in another thread fail at once."""
+        if process := self._process:
+            process.kill()
 
     def close(self) -> None:
         if self._process:
@@ -83,6 +87,8 @@ def _serve(memory_bytes: int, seconds: float) -> None:
 
 
 def _answers(path: str, name: str) -> Iterator[tuple[Any, ...]]:
+    from localmem.memory.documents.formats import read_file  # only the child needs the readers
+
     try:
         contents = read_file(Path(path), name)
     except Skipped as error:

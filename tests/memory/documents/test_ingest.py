@@ -7,8 +7,7 @@ import pytest
 
 from localmem.errors import LocalmemError
 from localmem.memory.agents import index_lock
-from localmem.memory.documents import ingest as ingestion
-from localmem.memory.documents import versions, worker
+from localmem.memory.documents import batches, versions, worker
 from localmem.memory.documents.ingest import ingest
 from localmem.memory.documents.problems import Unreadable
 from tests.memory.documents.files import PICTURE, pdf
@@ -59,7 +58,7 @@ def test_an_unchanged_file_is_not_read_but_a_change_that_keeps_size_and_time_is(
         patch.delattr(worker.Worker, "read")
         (folder / "house.md").touch()
         assert ingest(unindexed, folder).unchanged == 2
-        patch.delattr(ingestion, "digest_of")
+        patch.delattr(batches, "digest_of")
         assert ingest(unindexed, folder).unchanged == 2
     path = folder / "trips/oslo.txt"
     status = path.stat()
@@ -73,7 +72,7 @@ def test_an_interrupted_run_is_finished_by_the_next(memory, folder, monkeypatch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(ingestion, "BATCH_CHARACTERS", 1)
+        patch.setattr(batches, "BATCH_CHARACTERS", 1)
         patch.setattr(memory, "update_index", interrupt)
         ingest(memory, folder)
     assert ingest(memory, folder).summary == "1 file added, 1 unchanged."
