@@ -11,7 +11,6 @@ import argparse
 import json
 import os
 import random
-import statistics
 import tempfile
 import time
 from datetime import datetime, timedelta
@@ -20,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
+from localmem.memory import upkeep
 from localmem.memory.documents.ingest import ingest
 from localmem.memory.documents.sections import Section
 from localmem.memory.documents.shelf import Document
@@ -100,16 +100,16 @@ def fill(memory, kind, passages, writer):
 
 
 def milliseconds(function, *arguments, **options):
-    start = time.perf_counter()
+    """By the clock, and of CPU time, which other work on the machine disturbs less."""
+    clock, cpu = time.perf_counter(), time.process_time()
     function(*arguments, **options)
-    return (time.perf_counter() - start) * 1000
+    return 1000 * (time.perf_counter() - clock), 1000 * (time.process_time() - cpu)
 
 
 def spread(times):
-    return {
-        "median_ms": round(statistics.median(times)),
-        "p95_ms": round(statistics.quantiles(times, n=20)[-1]),
-    }
+    """The median and the 95th percentile."""
+    clock, cpu = np.percentile(times, [50, 95], axis=0).round().astype(int).T.tolist()
+    return {"ms": clock, "cpu_ms": cpu}
 
 
 def megabytes(folder):
@@ -120,7 +120,7 @@ def measure_search(kind, passages, writer):
     with Memory.open(f"{kind}-{passages}", create=True) as memory:
         fill(memory, kind, passages, writer)
     with Memory.open(memory.name) as memory:
-        results = {"first_search_ms": round(milliseconds(memory.search, "How is a file opened?"))}
+        results = {"first_search_ms": round(milliseconds(memory.search, "How is a file opened?")[0])}
         results["search"] = spread([milliseconds(memory.search, question) for question in QUESTIONS * 2])
         if kind == "messages":
             results["in_a_chat"] = spread([milliseconds(memory.search, q, before_id=1) for q in QUESTIONS])
@@ -138,14 +138,23 @@ def measure_vector_index(pages):
         ingest(memory, pages, include="*.html")
         [path] = memory.folder.glob("index/documents/*.lance")
         search = spread([milliseconds(memory.search, question) for question in QUESTIONS * 2])
-    rows = lancedb.connect(path.parent).open_table(path.stem).search().select(["vector"]).with_row_id(True)
-    rows, table = rows.limit(None).to_arrow(), PassageTable.open(path.parent, path.stem)
+    table = lancedb.connect(path.parent).open_table(path.stem)
+    with tempfile.TemporaryDirectory() as folder:
+        vectors = table.search().select(["vector"]).limit(None).to_arrow()
+        parted = lancedb.connect(folder).create_table("parted", vectors)
+        upkeep.index_vectors(parted, upkeep.MAX_PARTITIONS)
+        kept = {"exact_top_10_kept": share_kept(table), "if_partitioned_as_a_million": share_kept(parted)}
+    return {"passages": len(vectors), **kept, "search": search}
+
+
+def share_kept(table):
+    rows = table.search().select(["vector"]).with_row_id(True).limit(None).to_arrow()
     vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
     kept = []
     for query in load_embedder().read_queries(QUESTIONS):
         exact = rows["_rowid"].to_numpy()[np.argsort(-(vectors @ query.vector))[:10]]
-        kept.append(np.isin(exact, table.nearest(query.vector, Filters(), CANDIDATES)).mean())
-    return {"passages": len(rows), "exact_top_10_kept": round(float(np.mean(kept)), 3), "search": search}
+        kept.append(np.isin(exact, PassageTable(table).nearest(query.vector, Filters(), CANDIDATES)).mean())
+    return round(float(np.mean(kept)), 3)
 
 
 def measure_upkeep(messages, writer):

@@ -71,6 +71,11 @@ class Embedder:
         self._query_prefix = query_prefix
         self._passage_prefix = passage_prefix
         self._turn = threading.Lock()  # a fast tokenizer raises when two threads use it at once
+        # A copy without transformers' wrapper, which takes twice as long as the tokenizer itself.
+        self._counter = copy.deepcopy(self._model.tokenizer.backend_tokenizer)
+        self._counter.no_truncation()
+        self._counter.no_padding()
+        self._special_tokens = self._model.tokenizer.num_special_tokens_to_add()
         self.max_tokens: int = self._model.max_seq_length or MAX_PASSAGE_TOKENS
         self.token_limit = min(self.max_tokens, MAX_PASSAGE_TOKENS)
         # Unlike a name, this changes with the weights, the pooling and the prefix, and with nothing else.
@@ -82,13 +87,7 @@ class Embedder:
         return split_passages(text, lambda piece: self._fitting(self._passage_prefix + heading, piece, limit))
 
     def token_starts(self, text: str) -> list[int]:
-        if not text:
-            return []
-        with self._turn:
-            encoded = self._model.tokenizer(
-                text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-            )
-        return [start for start, _ in encoded["offset_mapping"]]
+        return [start for start, _ in self._counter.encode(text, add_special_tokens=False).offsets]
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
         return self._embed(passages, self._passage_prefix)
@@ -153,7 +152,7 @@ class Embedder:
         ]
 
     def _fitting(self, prefix: str, piece: str, limit: int) -> int:
-        room = limit - self._model.tokenizer.num_special_tokens_to_add()
+        room = limit - self._special_tokens
         starts = self.token_starts(prefix + piece)
         return len(piece) if len(starts) <= room else min(starts[room] - len(prefix), len(piece) - 1)
 

@@ -1,6 +1,7 @@
 """Cuts an entry into passages, and gives those of a document the headings that they stand under."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ def pieces_of(entry: Entry, embedder: Embedder) -> Iterator[Piece]:
     opening = _heading(titles[:-1], embedder) if titles and entry.text.startswith(titles[-1]) else heading
     end = 0
     for text in embedder.split(
-        entry.text, max(heading, opening, key=lambda h: len(embedder.token_starts(h)))
+        entry.text, max(heading, opening, key=lambda h: len(_token_starts(h, embedder)))
     ):
         start = entry.text.index(text, end)
         yield Piece(entry, start, heading if end else opening, text)
@@ -49,9 +50,15 @@ def _heading(titles: list[str], embedder: Embedder) -> str:
     if not titles:
         return ""
     room = min(MAX_HEADING_TOKENS, embedder.max_tokens // 4) - len(titles)
-    starts = [embedder.token_starts(title) for title in titles]
+    starts = [_token_starts(title, embedder) for title in titles]
     each = next((n for n in range(room, 1, -1) if sum(min(len(own), n) for own in starts) <= room), 1)
     cut = [
         title[: own[each]] if len(own) > each else title for title, own in zip(titles, starts, strict=True)
     ]
     return HEADING_JOINER.join(map(str.strip, cut)) + "\n"
+
+
+@lru_cache(256)
+def _token_starts(title: str, embedder: Embedder) -> list[int]:
+    """The sections of a document repeat its outer titles."""
+    return embedder.token_starts(title)

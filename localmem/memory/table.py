@@ -140,7 +140,7 @@ class PassageTable:
     @_diagnosed()
     def nearest(self, vector: Vectors, filters: Filters, limit: int, days: Collection[int] = ()) -> list[int]:
         """The rows nearest in meaning, of those written on `days` if given."""
-        search = self._table.search(vector).distance_type("l2").nprobes(upkeep.MAX_PARTITIONS)
+        search = self._table.search(vector).distance_type("l2").nprobes(upkeep.PROBES)
         condition = f"day IN ({listed(days)})" if days else None
         return list(_best(_where(search, filters.sql(), condition), "_distance", limit))
 

@@ -11,8 +11,8 @@ MAX_VERSIONS = 16
 MAX_UNINDEXED_ROWS = 256
 # Below this, reading every vector is about as fast as an index.
 MIN_ROWS_FOR_VECTOR_INDEX = 2048
-# A search probes them all. The index saves time by its short codes, and not by leaving partitions out.
-MAX_PARTITIONS = 128
+# A search probes every partition of a table of up to 390,000 rows, and saves time by the short codes alone.
+MAX_PARTITIONS, PROBES = 64, 24
 _BITS = 3
 _PARTITION_ROWS = 16_384
 # LanceDB indexes new vectors in a further segment, which each search then has to visit.
@@ -41,11 +41,14 @@ def tidy_if_due(table: Any) -> bool:
     size = _LARGE_FILE_ROWS if is_crowded else _SMALL_FILE_ROWS
     table.optimize(compaction_options={"target_rows_per_fragment": size, **_BOUNDED})
     if rows >= MIN_ROWS_FOR_VECTOR_INDEX and (is_outgrown or not vectors):
-        partitions = min(math.ceil(rows / _PARTITION_ROWS), MAX_PARTITIONS)
-        table.create_index("vector", config=IvfRq("l2", num_partitions=partitions, num_bits=_BITS))
+        index_vectors(table, min(math.ceil(rows / _PARTITION_ROWS), MAX_PARTITIONS))
         if not table.index_stats("slot_idx"):
             table.create_index("slot", config=BTree())
     return True
+
+
+def index_vectors(table: Any, partitions: int) -> None:
+    table.create_index("vector", config=IvfRq("l2", num_partitions=partitions, num_bits=_BITS))
 
 
 def _is_due(table: Any) -> bool:
