@@ -26,8 +26,10 @@ class Promises:
             self.kept |= {(details[0], text) for text in details[1:]}
         elif event == "released":
             self.kept -= {("line", text) for text in details}
+        elif event == "lost":  # which is reported once
+            self.kept -= set(map(tuple, details))
         elif event == "forgetting":
-            self.pending = details[0], set(map(tuple, details[1]))
+            self.pending = details[0], set(map(tuple, details[1])), set(details[2])
         elif event == "forgot":
             self.forgotten.append(self.pending[0])
             self.kept -= self.pending[1]
@@ -45,13 +47,15 @@ def faults(promises, chance, tell):
     with Memory.open(AGENT) as memory:
         stored = _stored(memory.record)
         if promises.pending:
-            left = promises.pending[1] & stored
-            if left and left != promises.pending[1]:
+            # By id, because other messages can have the same text, such as "Saved."
+            left = promises.pending[2] & _ids(memory.record)
+            if left and left != promises.pending[2]:
                 yield f"half forgotten: {sorted(left)}"
             tell(outcome := "forgot nothing" if left else "forgot")
             promises.hear(outcome)
         if lost := promises.kept - stored:
             yield f"lost: {sorted(lost)[:3]}"
+            tell("lost", *lost)
         # Before the search, which might tidy the index and so hide what the opening left there.
         if promises.forgotten and (holders := files_holding("\n".join(promises.forgotten))):
             yield f"not forgotten: in {holders}"
@@ -64,6 +68,11 @@ def _stored(record):
     run = record.database.run
     found = {*run("SELECT 'message', content FROM messages"), *run("SELECT 'note', text FROM notes")}
     return found | {("line", line) for (text,) in run("SELECT text FROM sections") for line in lines_of(text)}
+
+
+def _ids(record):
+    kinds = ("message", "note", "document")
+    return {f"{kind}:{id}" for kind in kinds for (id,) in record.database.run(f"SELECT id FROM {kind}s")}
 
 
 def _unsound(record):

@@ -78,7 +78,8 @@ def forgetting(chance, tell, _):
             target, word, lines = chance.choice([_fresh, _fresh, _from_chat, _document])(memory, chance, tell)
             plan = plan_forgetting(memory, target)
             going = [(item.kind, item.text) for item in plan.items if item.kind in ("message", "note")]
-            tell("forgetting", word, going + [("line", line) for line in lines])
+            ids = [item.id for item in plan.items if item.kind in ("message", "note", "document")]
+            tell("forgetting", word, going + [("line", line) for line in lines], ids)
             carry_out(memory, plan)
             tell("forgot")
             yield
