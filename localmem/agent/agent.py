@@ -1,7 +1,8 @@
 """An agent: a memory, a model, and the loop between them."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -71,25 +72,26 @@ class Agent:
         model, window = self._load()
         steps = Steps(model, self.memory, window, self._tools, asked)
         guide = Guide(model, self.memory, window, steps) if window.is_guided else None
-        is_answered = truncated = False
+        reply = partial(self._answer, window, steps, asked.id)
         try:
             if guide:
                 yield from guide.review(through=asked.id - 1)
-                is_answered = yield from guide.prepare(asked, has_tools=bool(self._tools))
+                yield from guide.answer(asked, reply)
             else:
                 mark_reviewed(self.memory, asked)
-            if not is_answered:
-                truncated = yield from self._answer(window, steps, asked.id)
+                yield from reply()
         finally:
             window.in_view.clear()
             steps.store_text()
-        yield Answered(truncated)
+        yield Answered(steps.truncated)
         if guide:
             yield from guide.review(through=asked.id)
-        yield Reply(steps.said, steps.calls, steps.usage, truncated, [cited.quote for cited in steps.cited])
+        yield Reply(
+            steps.said, steps.calls, steps.usage, steps.truncated, [c.quote for c in steps.desk.cited]
+        )
 
-    def _answer(self, window: Window, steps: Steps, asked: int) -> Generator[Event, None, bool]:
-        """Calls, until the model replies. Returns whether the reply was cut short."""
+    def _answer(self, window: Window, steps: Steps, asked: int) -> Iterator[Event]:
+        """Calls, until the model replies."""
         for steps_left in reversed(range(MAX_STEPS)):
             prompt = yield from make_room(self.memory.record, window, steps, asked)
             tools = steps.tools() if steps_left else []
@@ -100,8 +102,6 @@ class Agent:
             if not result.calls:
                 break
             yield steps.run(result.calls[0], tools, truncated=result.truncated)
-        yield from steps.cite(result.text)
-        return result.truncated
 
     @property
     def blocks(self) -> dict[str, Block]:
@@ -137,11 +137,17 @@ class Agent:
 
     def forget(self, targets: str | Iterable[str], *, as_text: bool = False, dry_run: bool = False) -> Plan:
         """Remove for good what ids, paths or texts name, and all that came of it. Returns what that is."""
-        self.end_turn()
+        self.clear_view()
         plan = plan_forgetting(self.memory, targets, as_text=as_text)
         if not dry_run:
             carry_out(self.memory, plan)
         return plan
+
+    def clear_view(self) -> None:
+        """End the turn, and drop what the prompt still shows of earlier states of the record."""
+        self.end_turn()
+        if self._loaded:
+            self._loaded[1].reset()
 
     def share(self, label: str, others: str | Iterable[str]) -> None:
         """Let other agents read and edit one block."""

@@ -39,6 +39,7 @@ def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Gener
         yield from _warn(record, window, steps, leaving)
         summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
         record.evict(queue[len(oldest)].id - 1, summary)
+        window.reset()
         yield Evicted(len(oldest), summary)
 
 
@@ -60,7 +61,7 @@ def _without_documents(record: Record, messages: list[Message]) -> list[Message]
 
 
 def _blanked(message: Message) -> Message:
-    calls = tuple(call | {"arguments": {}} for call in message.calls)
+    calls = tuple(dict(call, arguments={}) for call in message.calls)
     return replace(message, content=FROM_DOCUMENTS, calls=calls)
 
 

@@ -134,7 +134,7 @@ class MemoryFunctions:
         return self._search("", limit=MAX_LISTED, sources=["message"], since=since, until=until)
 
     def document_search(self, query: str) -> str:
-        hits = self._memory.search(query, limit=MAX_DOCUMENT_HITS, sources="document", rerank=True)
+        hits = self._memory.search(query, limit=MAX_DOCUMENT_HITS, sources="document")
         return self._show(self._pager().of_excerpts(around_hits(self._record, hits, _HIT_CHARACTERS)))
 
     def document_open(self, place: str) -> str:

@@ -8,12 +8,13 @@ from functools import partial
 from typing import Any
 
 from localmem.agent.documents import citing
+from localmem.agent.documents.desk import Desk
 from localmem.agent.documents.excerpts import Excerpt
 from localmem.agent.events import Called, Text
 from localmem.agent.functions import DEFINITIONS, MemoryFunctions
 from localmem.agent.pages import Pager
 from localmem.agent.window import Window, conversation
-from localmem.agent.writing import WRITERS
+from localmem.agent.writing import HUMAN, WRITERS
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.grammar.tree import Choice, Literal
@@ -39,12 +40,14 @@ class Steps:
         self._model, self._record, self._window = model, memory.record, window
         self._own_tools = own_tools
         self._asked = asked
-        self.read: list[Excerpt] = []  # all that the model has been shown of documents
-        self.cited: list[Excerpt] = []
-        self._functions = MemoryFunctions(memory, asked.id, self._pager, self.read)
+        about_user = [block.text for block in self._record.blocks().values() if block.label == HUMAN]
+        self.desk = Desk(asked.content, known=about_user)
+        self._functions = MemoryFunctions(memory, asked.id, self._pager, self.desk.read)
         self.calls: list[Called] = []
         self.usage = Usage()
         self.said = ""  # all the text that the user has been shown
+        self.truncated = False
+        self.has_own_tools = bool(own_tools)
         self._unstored = ""
 
     def tools(self) -> list[Tool]:
@@ -57,33 +60,26 @@ class Steps:
         ]
 
     def speak(self, prompt: list[int], tools: list[Tool]) -> Generator[Text, None, Result]:
-        """Stream the model's answer to the user."""
-        gap = "\n\n" if self.said else ""
+        """Stream the model's answer to the user, and cite the documents that it rests on."""
         pieces = self._generate(prompt, tools, self._window.reply_tokens)
+        is_first = True
         while True:
             try:
                 piece = next(pieces)
             except StopIteration as stop:
                 result: Result = stop.value
-                return result
-            self._unstored += piece
-            self.said += gap + piece
-            yield Text(gap + piece)
-            gap = ""
+                break
+            if not self.desk.is_held:
+                yield self._add(piece, "\n\n" * is_first)
+                is_first = False
+        self.truncated = result.truncated
+        if self.desk.read and result.text and not result.calls:
+            yield from self._cite(result.text)
+        return result
 
     def say(self, text: str) -> Text:
         """Words that are ours, and not the model's."""
-        gap = "\n" * bool(self.said)
-        self._unstored += gap + text if self._unstored else text
-        self.said += gap + text
-        return Text(gap + text)
-
-    def cite(self, answer: str) -> Iterator[Text]:
-        """Follow an answer with the places that bear it out."""
-        if not (self.read and answer) or citing.is_declining(answer):
-            return
-        self.cited = citing.sources_of(answer, self._asked.content, self.read, self._choose)
-        yield self.say(citing.citations(self.cited) or citing.UNSUPPORTED)
+        return self._add(text, "\n")
 
     def ponder(self, prompt: list[int], tools: list[Tool], max_tokens: int) -> Result:
         """An answer that the user does not see. With tools, it ends as soon as it turns out to be no call."""
@@ -110,22 +106,37 @@ class Steps:
         self._unstored = ""
         # An edit and its result are stored together. Anything slower must not hold the record's lock.
         with self._record.transaction() if call.name in WRITERS else nullcontext():
-            blocks, already_read = self._record.blocks(), len(self.read)
+            blocks, already_read = self._record.blocks(), len(self.desk.read)
             text, failed = (CUT_SHORT, True) if truncated else _invoke(tool, call)
-            if places := "; ".join(str(excerpt.place) for excerpt in self.read[already_read:]):
+            if places := "; ".join(str(excerpt.place) for excerpt in self.desk.read[already_read:]):
                 self._window.in_view[self._store("tool", f"Shown: {places}", name=call.name).id] = text
             else:
                 self._store("tool", text[:MAX_CHARACTERS], name=call.name)
             if call.name in WRITERS:
                 self._window.keep_top(blocks)
+        if call.name not in DEFINITIONS:
+            self.desk.known.append(text)
         self.calls.append(Called(call.name, call.arguments, text, failed))
         return self.calls[-1]
+
+    def _add(self, text: str, gap: str) -> Text:
+        self._unstored += gap * bool(self._unstored) + text
+        text = gap * bool(self.said) + text
+        self.said += text
+        return Text(text)
+
+    def _cite(self, answer: str) -> Iterator[Text]:
+        if self.desk.is_held:
+            answer = self.desk.checked(answer)
+            yield self._add(answer, "\n\n")
+        if footnote := self.desk.footnote(answer, self._choose):
+            yield self.say(footnote)
 
     def _generate(
         self, prompt: list[int], tools: list[Tool], max_tokens: int
     ) -> Generator[str, None, Result]:
         # One call at a time: each changes the state that the next one's grammar is made from.
-        endings = citing.endings(self.read) if self._record.documents else ()
+        endings = citing.endings(self.desk.read) if self._record.documents else ()
         form = CallsForm(self._model.prompter.format.syntax, tools, "auto", parallel=False, endings=endings)
         return self._model.generate(prompt, form, max_tokens, usage=self.usage)
 
@@ -142,8 +153,8 @@ class Steps:
     def _store(self, role: Role, content: str, **details: Any) -> Message:
         with self._record.transaction():
             message = self._record.add_message(role, content, **details)
-            if self.read:
-                self._record.documents.note_use(message.id, {excerpt.document for excerpt in self.read})
+            if self.desk.read:
+                self._record.documents.note_use(message.id, {excerpt.document for excerpt in self.desk.read})
         return message
 
     def _pager(self) -> Pager:

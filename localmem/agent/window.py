@@ -109,6 +109,10 @@ class Window:
         if (still_true or self.is_guided) and self._basis == self._state(before):
             self._basis = self._state(blocks)
 
+    def reset(self) -> None:
+        """The top of the prompt is made anew from the record."""
+        self._basis = None
+
     def fill(self) -> Fill:
         self._refresh()
         top = self._size([self._top])
@@ -118,13 +122,7 @@ class Window:
         return Fill(self._fixed, top - summary - self._fixed, summary, whole - top, self._model.window)
 
     def _state(self, blocks: dict[str, Block]) -> object:
-        return (
-            blocks,
-            date.today(),
-            self._record.evicted_through,
-            self._record.summary,
-            bool(self._record.documents),
-        )
+        return blocks, date.today(), bool(self._record.documents)
 
     def _share_room(self) -> None:
         has_documents = bool(self._record.documents)

@@ -158,6 +158,7 @@ def _forget(agent: Agent, target: str) -> None:
     """Remove something for good, after showing it: /forget ID, FILE or TEXT"""
     if not target:
         raise LocalmemError("There is nothing to forget. Write /forget and an id, a file or some text.")
+    agent.clear_view()
     confirm_and_forget(agent.memory, [target])
 
 

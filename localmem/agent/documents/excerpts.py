@@ -9,6 +9,7 @@ from localmem.agent.events import Quote
 from localmem.memory.documents.sections import Filed, Place
 from localmem.memory.entries import Entry, Hit
 from localmem.memory.record import Record
+from localmem.memory.words import stems
 
 _PARAGRAPH = re.compile(r"\S.*?(?=\s*\n\s*\n|\s*\Z)", re.S)
 _MAX_HEADING = 160
@@ -67,7 +68,7 @@ def sections_around(record: Record, section_id: int, steps: int) -> list[Excerpt
 
 
 def pieces(excerpt: Excerpt, tokens: int, count: Count) -> Iterator[Excerpt]:
-    """The excerpt in parts that are each shown within `tokens`, cut at the end of a line where there is one."""
+    """The excerpt in parts that are each shown within `tokens`, cut at the ends of lines if possible."""
     room = tokens - count(replace(excerpt, end=excerpt.start).shown) - 8  # the last line's number may grow
     while text := excerpt.text.lstrip("\n"):
         start = excerpt.end - len(text)
@@ -76,6 +77,11 @@ def pieces(excerpt: Excerpt, tokens: int, count: Count) -> Iterator[Excerpt]:
             part = part.rpartition("\n")[0].rstrip("\n") or part
         yield replace(excerpt, start=start, end=start + len(part))
         excerpt = replace(excerpt, start=start + len(part))
+
+
+def words_of(text: str) -> set[str]:
+    """A qualified name counts by its parts, as a document seldom writes it out."""
+    return stems(re.sub(r"[-./@:+]", " ", text))
 
 
 def _whole(entry: Entry) -> Excerpt:

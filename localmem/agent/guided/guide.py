@@ -1,12 +1,17 @@
 """Guided memory's part in a turn."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Iterator
 
+from localmem.agent.documents.citing import UNSUPPORTED
+from localmem.agent.documents.desk import NOT_SAID
 from localmem.agent.events import Called, Consulted, Event, Recalled
-from localmem.agent.guided.lookup import Lookup, look_up
+from localmem.agent.guided.asking import Ask, read_ask
+from localmem.agent.guided.lookup import Lookup, Part
 from localmem.agent.guided.meaning import Meaning, meaning_for
-from localmem.agent.guided.recall import recall
+from localmem.agent.guided.reading import may_answer, view
+from localmem.agent.guided.recall import Recall, recall
 from localmem.agent.guided.review import mark_reviewed, pending, review
+from localmem.agent.language import wording
 from localmem.agent.steps import Steps
 from localmem.agent.window import RECALL, Window
 from localmem.errors import LocalmemError
@@ -15,34 +20,64 @@ from localmem.memory.entries import Message
 from localmem.memory.store import Memory
 
 UNKNOWN = "I don't know. I have no record of that."
+_NOTE_TOKENS = 60
+
+Answer = Callable[[], Iterator[Event]]
 
 
 class Guide:
     def __init__(self, model: Model, memory: Memory, window: Window, steps: Steps) -> None:
         self._model, self._memory, self._window, self._steps = model, memory, window, steps
 
-    def prepare(self, asked: Message, *, has_tools: bool) -> Generator[Event, None, bool]:
-        """Sets memories and documents beside the message. Returns whether that has settled the reply."""
-        tokens = self._window.message_tokens - 60
-        recalled = recall(self._model, self._memory, self._meaning, asked, tokens, self._steps.usage)
-        found = Lookup()
-        if self._memory.record.documents:
-            found = look_up(self._memory, asked.content, recalled, tokens, self._model.count_tokens)
-        if found.excerpts:
-            self._window.in_view[asked.id] = found.beside(asked.content, recalled.lines)
-            self._steps.read += found.excerpts
-        elif recalled.lines:
-            # It follows the message in the queue, so that the prompt only grows at its end.
-            self._memory.record.add_message("event", recalled.note, name=RECALL)
+    def answer(self, asked: Message, reply: Answer) -> Iterator[Event]:
+        """Sets memories or documents beside the message, and has the model `reply` if it can."""
+        ask = read_ask(self._model, self._memory.record, asked, self._steps.usage)
+        tokens = self._window.message_tokens - _NOTE_TOKENS
+        recalled = recall(self._model, self._memory, self._meaning, ask, tokens, self._steps.usage)
         if recalled.lines:
             yield Recalled(recalled.lines)
-        if found.excerpts:
-            yield Consulted([excerpt.quote for excerpt in found.excerpts])
+        parts = []
+        if self._memory.record.documents and not recalled.is_settled:
+            room = (tokens - self._model.count_tokens(recalled.note + ask.text)) * 3 // 4
+            parts = Lookup(self._memory, self._meaning(), room, self._model.count_tokens).parts(ask)
+        if any(answering := [self._may_answer(part) for part in parts]):
+            for part, is_answering in zip(parts, answering, strict=True):
+                if is_answering:
+                    yield from self._from_documents(part, ask, recalled, reply)
+                else:
+                    yield self._steps.say(f'{NOT_SAID[:-1]}: "{part.question}"')
+        else:
+            yield from self._from_memory(parts, ask, recalled, reply)
+
+    def _may_answer(self, part: Part) -> bool:
+        if part.is_brief and part.sentences:
+            return may_answer(self._model, part, self._steps.usage)
+        return bool(part.excerpts)
+
+    def _from_documents(self, part: Part, ask: Ask, recalled: Recall, reply: Answer) -> Iterator[Event]:
+        yield Consulted([excerpt.quote for excerpt in part.excerpts])
+        self._window.in_view[ask.message.id] = view(part, recalled.lines, ask.manner)
+        desk = self._steps.desk
+        desk.read += part.excerpts
+        desk.known += recalled.lines
+        desk.is_held = part.is_brief
+        yield from reply()
+
+    def _from_memory(self, parts: list[Part], ask: Ask, recalled: Recall, reply: Answer) -> Iterator[Event]:
+        """`parts` were looked for in the documents, in vain."""
+        is_theirs = any(part.is_near for part in parts) or wording.OF_DOCUMENTS.search(ask.english)
         # Left to itself, a small model makes an answer up. But a tool may know what memory does not.
-        elif recalled.is_unknown and not has_tools:
+        is_unaided = not (recalled.lines or self._steps.has_own_tools)
+        if is_unaided and recalled.is_unknown:
             yield self._steps.say(UNKNOWN)
-            return True
-        return False
+        elif is_unaided and parts and is_theirs and ask.is_question:
+            yield self._steps.say(NOT_SAID)
+        else:
+            if recalled.lines:  # They follow the message, so that the prompt only grows at its end.
+                self._memory.record.add_message("event", recalled.note, name=RECALL)
+            yield from reply()
+            if parts and ask.is_question and not (recalled.lines or self._steps.calls):
+                yield self._steps.say(UNSUPPORTED)
 
     def review(self, through: int) -> Iterator[Called]:
         for message in pending(self._memory, through):

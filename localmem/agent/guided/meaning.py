@@ -58,6 +58,11 @@ class Meaning:
         vectors = self._vectors([text, *others])
         return [float(cosine) for cosine in vectors[1:] @ vectors[0]]
 
+    def above_chance(self, cosine: float) -> float:
+        """A search's cosine on a scale that is the same for any embedder: 0 for unrelated texts, and 1."""
+        chance = float(self._middle @ self._middle)
+        return (cosine - chance) / (1 - chance)
+
     def nearness_of_parts(self, text: str, others: Sequence[str]) -> list[float]:
         return _best_parts(others, partial(self.nearness, text), _NEAR_PART_COST)
 

@@ -1,17 +1,16 @@
 """Before the reply: what bears on a message is set beside it, and nothing if nothing does."""
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from localmem.agent.guided.english import in_english
+from localmem.agent.guided.asking import Ask
 from localmem.agent.guided.evidence import SURE, about_whom_it_asks, answers, is_never_mentioned
 from localmem.agent.guided.links import follow
 from localmem.agent.guided.meaning import Meaning
 from localmem.agent.guided.memos import Memo, gather
 from localmem.agent.guided.topics import topic_of
 from localmem.agent.language import wording
-from localmem.agent.language.statements import is_question, statements
+from localmem.agent.language.statements import statements
 from localmem.agent.writing import HUMAN
 from localmem.inference.model import Model
 from localmem.inference.usage import Usage
@@ -20,10 +19,8 @@ from localmem.memory.store import Memory
 from localmem.memory.words import stems
 
 MAX_TOKENS = 600
-MAX_QUESTION = 400  # characters. Of a longer message, the last sentences are taken
 _MAX_STATEMENTS = 3
 _MAX_MEMOS = 10
-_FOLLOW_UP_WORDS = 6  # up to which "And before that?" needs the question before it
 _BEARS_ON = 0.4  # the least relevance, unless the question is plainly one for memory
 _SURELY_PERSONAL = 0.1
 _PERSONAL = -0.15
@@ -33,11 +30,15 @@ _BRIEFLY = "Answer from that, in one sentence."
 
 @dataclass(frozen=True)
 class Recall:
-    """`is_unknown`: the user asks about themselves, and memory does not hold the answer."""
+    """`is_unknown`: the user asks about themselves, and memory does not hold the answer.
+
+    `is_settled`: memory surely holds it, so documents need no search.
+    """
 
     lines: list[str] = field(default_factory=list)
     closing: str = ""
     is_unknown: bool = False
+    is_settled: bool = False
 
     @property
     def note(self) -> str:
@@ -45,33 +46,30 @@ class Recall:
 
 
 def recall(
-    model: Model, memory: Memory, meaning: Callable[[], Meaning], asked: Message, tokens: int, usage: Usage
+    model: Model, memory: Memory, meaning: Callable[[], Meaning], ask: Ask, tokens: int, usage: Usage
 ) -> Recall:
     """`meaning` is called only if needed, since the embedder takes seconds to load."""
     budget = min(tokens, MAX_TOKENS)
     # A small model follows the instruction that it read last, so the user's is repeated there.
-    text, is_whole = _ending(asked.content), len(asked.content) <= MAX_QUESTION
-    manner = wording.MANNER.search(text)
-    closing = f"Answer from that. {manner[0]}" if manner else _BRIEFLY * is_whole
-    text = wording.MANNER.sub("", text).strip()
-    is_asking = is_question(text)
-    if not (is_asking or _has_hidden(memory)) or not text:
+    closing = f"Answer from that. {ask.manner}" if ask.manner else _BRIEFLY * ask.is_whole
+    if not (ask.is_question or _has_hidden(memory)) or not ask.text:
         return Recall()
-    if is_asking and wording.FOLLOWS_UP.match(text) and len(text.split()) <= _FOLLOW_UP_WORDS:
-        text = f"{_last_question(memory, asked)} {text}".lstrip()
-    if (chain := _chain(memory, asked, closing)) and model.count_tokens(chain.note) <= budget:
-        return chain
-    if not is_asking:
-        memos = gather(memory, meaning(), asked.id, text)
-        return Recall(
-            _lines([m for m in memos if m.relevance >= _BEARS_ON and not m.is_in_view], budget, model)
-        )
+    if (chain := _chain(memory, ask.message, closing)) and model.count_tokens(chain.note) <= budget:
+        return replace(chain, is_settled=True)
+    if ask.is_question:
+        return _for_question(model, memory, meaning(), ask, closing, budget, usage)
+    memos = gather(memory, meaning(), ask.message.id, ask.text)
+    return Recall(_lines([m for m in memos if m.relevance >= _BEARS_ON and not m.is_in_view], budget, model))
 
-    question = in_english(model, text, usage)
-    personal = max(map(meaning().personal, {question, text}))
+
+def _for_question(
+    model: Model, memory: Memory, meaning: Meaning, ask: Ask, closing: str, budget: int, usage: Usage
+) -> Recall:
+    question = ask.english
+    personal = max(map(meaning.personal, {question, ask.text}))
     is_mine = wording.OWN_LIFE.search(question) is not None
     topic = topic_of(model, question, usage) if is_mine or personal >= _PERSONAL else ""
-    memos = gather(memory, meaning(), asked.id, question, topic, original=text)
+    memos = gather(memory, meaning, ask.message.id, question, topic, original=ask.text)
     is_sure = personal >= _PERSONAL and (is_mine or _names_someone(question, memos))
     is_likely = is_mine and personal >= _MAYBE_PERSONAL and not wording.ADVICE.search(question)
     if not (is_sure or is_likely or stems(question) & stems(" ".join(m.speaker or "" for m in memos))):
@@ -79,26 +77,15 @@ def recall(
         return Recall(_lines(bearing, budget, model), closing * (personal >= _PERSONAL))
     memos = about_whom_it_asks(question, memos)
     leading = _leading(memos)
-    if (
-        is_sure
-        and _needs_a_fact(question, meaning())
-        and (is_never_mentioned(question, leading, meaning()) or not answers(model, question, leading, usage))
+    needs_a_fact = is_sure and _needs_a_fact(question, meaning)
+    if needs_a_fact and (
+        is_never_mentioned(question, leading, meaning) or not answers(model, question, leading, usage)
     ):
         is_outright = personal >= _SURELY_PERSONAL or wording.ASKS_OUTRIGHT.fullmatch(question) is not None
-        return Recall(is_unknown=is_whole and is_outright)
-    return Recall(_lines(memos, budget, model), "" if wording.SWEEPING.search(question) else closing)
-
-
-def _ending(message: str) -> str:
-    if len(message) <= MAX_QUESTION:
-        return message
-    sentences = re.split(r"(?<=[.!?])\s|\n", message[-MAX_QUESTION:].strip())[-3:]
-    return " ".join([s for s in sentences if s.endswith("?")] or sentences)
-
-
-def _last_question(memory: Memory, asked: Message) -> str:
-    earlier = [m.content for m in memory.record.queue() if m.role == "user" and m.id < asked.id][-1:]
-    return "".join(filter(is_question, map(_ending, earlier)))
+        return Recall(is_unknown=ask.is_whole and is_outright)
+    is_settled = needs_a_fact and personal >= _SURELY_PERSONAL and leading[0].relevance >= SURE
+    closing = "" if wording.SWEEPING.search(question) else closing
+    return Recall(_lines(memos, budget, model), closing, is_settled=is_settled)
 
 
 def _chain(memory: Memory, asked: Message, closing: str) -> Recall | None:

@@ -81,10 +81,35 @@ MANNER = re.compile(
     re.I,
 )
 
+# Documents.
+
+A_DOCUMENT = _any_of(
+    r"(?:the|my|our|these|this|those|that) (?:\w+ )?"
+    r"(?:docs?|documents?|documentation|files|notes|pdfs?|manual|handbook|report|contract|paper|spreadsheet)"
+)
+OF_DOCUMENTS = _any_of(rf"(?:according to|based on|in|from|do|does|search) {A_DOCUMENT.pattern}")
+AT_LENGTH = _any_of(
+    r"explain|describe|summar\w+|compare|list (?:the|all)|tell me about|steps|example|in detail"
+)
+OVERVIEW = _any_of(
+    r"summar\w+|overview|gist|tl;?dr|outline|about\W*$|main points|^what(?:'s| is) in|^what does \S+ say\W*$"
+)
+ASKS_FOR_FACTS = _any_of(
+    r"explain|describe|define|name|list|compare|summari[sz]e|search|quote",
+    before=r"(?:^|(?<=[.!?:] ))(?:please )?",
+)
+REFERS_BACK = _any_of(r"its?|they|them|their|s?he|his|her|(?:that|this|those)(?=\W*$| one)|there\W*$")
+CHATS = _any_of(
+    r"(?:are|were|did|have) you|you (?:think|like|feel|mean)|your(?:self)?|(?:a|another) (?:joke|story|poem|riddle)"
+    r"|about (?:me|myself)|who am i|(?:i|you) just \w+|(?:we|i) (?:\w+ )?(?:talk|discuss)\w*|(?:our|this) conversation"
+    rf"|that again|(?:time|day|date) is it|^what's up|how's it going|{YOU_SAID.pattern}"
+)
 # An answer that is none.
 DECLINES = _any_of(
     r"(?:documents?|texts?|passages?|excerpts?|files?|sources?)(?: provided)? (?:do|does|did)(?:n't| not)"
     r"|i (?:don't|do not) (?:know|have)|i (?:can't|cannot|couldn't|could not) find|no (?:information|mention)"
+    r"|not (?:\w+ )?(?:mentioned|specified|stated|provided|given) in the (?:\w+ )?(?:text|document|passage)s?"
+    r"|does(?:n't| not) (?:specify|mention)"
 )
 
 # Whom and what a sentence is about.
