@@ -97,15 +97,14 @@ class Lookup:
         """Asked about a function that does not exist, a model answers about one that does."""
         asked = re.split(r"(?<=[.!])\s", question)[-1]  # what comes before may be about the user's own code
         shown = " ".join(excerpt.shown for excerpt in excerpts).casefold()
-        unseen = (
-            name for name in _IDENTIFIER.findall(asked) if name.casefold().removesuffix("s") not in shown
-        )
+        names = (name.casefold() for name in _IDENTIFIER.findall(asked))
+        unseen = (name for name in names if name.removesuffix("s") not in shown)
         is_own = wording.MINE.search(asked) or wording.CALENDAR.search(asked)
         return not is_own and not all(map(self._is_anywhere, unseen))
 
     def _is_anywhere(self, name: str) -> bool:
         hits = self.memory.search(name, limit=_HITS, sources="document")
-        return any(name.casefold() in f"{hit.place} {hit.text}".casefold() for hit in hits)
+        return any(name in f"{hit.place} {hit.text}".casefold() for hit in hits)
 
     def _only_document(self, ask: Ask) -> list[Document]:
         """Where there is only one, "Summarise the report" is clear enough."""

@@ -100,9 +100,10 @@ ASKS_FOR_FACTS = _any_of(
 )
 REFERS_BACK = _any_of(r"its?|they|them|their|s?he|his|her|(?:that|this|those)(?=\W*$| one)|there\W*$")
 CHATS = _any_of(
-    r"(?:are|were|did|have) you|you (?:think|like|feel|mean)|your(?:self)?|(?:a|another) (?:joke|story|poem|riddle)"
-    r"|about (?:me|myself)|who am i|(?:i|you) just \w+|(?:we|i) (?:\w+ )?(?:talk|discuss)\w*|(?:our|this) conversation"
-    rf"|that again|(?:time|day|date) is it|^what's up|how's it going|{YOU_SAID.pattern}"
+    r"(?:are|were|did|have) you|you (?:think|like|feel|mean)|your(?:self)?|(?:i|you) just \w+|that again"
+    r"|(?:a|another) (?:joke|story|poem|riddle)|about (?:me|myself)|who am i|(?:our|this) conversation"
+    r"|(?:we|i) (?:\w+ )?(?:talk|discuss)\w*|(?:time|day|date) is it|^what's up|how's it going"
+    rf"|{YOU_SAID.pattern}"
 )
 # An answer that is none.
 DECLINES = _any_of(
