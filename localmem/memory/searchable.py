@@ -22,7 +22,10 @@ class Searchable:
 
     def counts(self) -> tuple[int, int]:
         """How many messages and how many notes a search covers."""
-        [(messages, notes)] = self._run("SELECT count(message), count(note) FROM searchable")
+        [(messages, notes)] = self._run(  # in a form that reads no document's entries
+            "SELECT (SELECT count(*) FROM searchable WHERE message > 0), "
+            "(SELECT count(*) FROM searchable WHERE note > 0)"
+        )
         return messages, notes
 
     def entries(self, after: int, limit: int) -> list[Entry]:
