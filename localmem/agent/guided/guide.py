@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from localmem.agent.documents.citing import UNSUPPORTED
+from localmem.agent.documents.citing import UNSUPPORTED, is_declining
 from localmem.agent.documents.desk import NOT_SAID
 from localmem.agent.events import Called, Consulted, Event, Recalled
 from localmem.agent.guided.asking import Ask, read_ask
@@ -76,7 +76,8 @@ class Guide:
             if recalled.lines:  # They follow the message, so that the prompt only grows at its end.
                 self._memory.record.add_message("event", recalled.note, name=RECALL)
             yield from reply()
-            if parts and ask.is_question and not (recalled.lines or self._steps.calls):
+            is_explained = recalled.lines or self._steps.calls or is_declining(self._steps.said)
+            if parts and ask.is_question and not is_explained:
                 yield self._steps.say(UNSUPPORTED)
 
     def review(self, through: int) -> Iterator[Called]:
@@ -84,7 +85,7 @@ class Guide:
             blocks = self._memory.record.blocks()
             try:
                 calls = review(self._model, self._memory, self._meaning(), message, self._steps.usage)
-            except (LocalmemError, OSError):
+            except LocalmemError, OSError:
                 raise  # which the user can mend, so the review stays pending
             except Exception:
                 mark_reviewed(self._memory, message)  # or a fault of ours would stop every later turn
