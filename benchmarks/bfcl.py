@@ -74,7 +74,11 @@ def _same(given: Any, option: Any) -> bool:
     if isinstance(option, dict):
         return _fits(given, option)
     if isinstance(option, list):
-        return isinstance(given, list) and len(given) == len(option) and all(map(_same, given, option))
+        return (
+            isinstance(given, list)
+            and len(given) == len(option)
+            and all(map(_same, given, option, strict=True))
+        )
     if isinstance(option, str) and isinstance(given, str):
         return re.sub(r"[ ,./\-_*^]", "", given).lower() == re.sub(r"[ ,./\-_*^]", "", option).lower()
     return bool(given == option)

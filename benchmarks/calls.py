@@ -77,7 +77,7 @@ def _read_calls(text: str) -> list[tuple[str, Any]]:
     listed = re.search(r"\[.*\]", text, re.S)
     try:
         return [(call["name"], call["arguments"]) for call in json.loads(listed.group())] if listed else []
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return []
 
 

@@ -56,7 +56,7 @@ class RandomEmbedder:
     def read_passages(self, texts):
         vectors = self._rng.standard_normal((len(texts), len(self.fingerprint)), dtype=np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return list(map(self._embedded, texts, vectors))
+        return list(map(self._embedded, texts, vectors, strict=True))
 
     def _embedded(self, text, vector):
         spans = [(start, start + 1) for start in self.token_starts(text)]

@@ -39,7 +39,7 @@ class Agent:
         self._tools = tools
         self._choice: str | Path | Model | None = model
         self._loaded: tuple[Model, Window] | None = None
-        self._turn: Generator[Event, None, None] | None = None
+        self._turn: Generator[Event] | None = None
 
     @classmethod
     def open(cls, name: str, model: str | Path | Model | None = None, tools: Iterable[ToolLike] = ()) -> Self:
@@ -58,7 +58,7 @@ class Agent:
         assert isinstance(reply, Reply)
         return reply
 
-    def stream(self, text: str) -> Generator[Event, None, None]:
+    def stream(self, text: str) -> Generator[Event]:
         """The events of the turn that answers `text`. Closing the generator ends it and loses nothing."""
         if not isinstance(text, str) or not text.strip():
             raise LocalmemError("The message is empty. Give some text.")
@@ -66,7 +66,7 @@ class Agent:
         self._turn = self._run_turn(text)
         return self._turn
 
-    def _run_turn(self, text: str) -> Generator[Event, None, None]:
+    def _run_turn(self, text: str) -> Generator[Event]:
         self.memory.claim()
         asked = self.memory.record.add_message("user", text)
         model, window = self._load()
@@ -86,9 +86,8 @@ class Agent:
         yield Answered(steps.truncated)
         if guide:
             yield from guide.review(through=asked.id)
-        yield Reply(
-            steps.said, steps.calls, steps.usage, steps.truncated, [c.quote for c in steps.desk.cited]
-        )
+        sources = [excerpt.quote for excerpt in steps.desk.cited]
+        yield Reply(steps.said, steps.calls, steps.usage, steps.truncated, sources)
 
     def _answer(self, window: Window, steps: Steps, asked: int) -> Iterator[Event]:
         """Calls, until the model replies."""
@@ -153,7 +152,7 @@ class Agent:
         """Let other agents read and edit one block."""
         share_block(self.name, label, [others] if isinstance(others, str) else others)
 
-    def export(self, path: str | Path, *, overwrite: bool = False) -> "Contents":
+    def export(self, path: str | Path, *, overwrite: bool = False) -> Contents:
         from localmem.memory.transfer.export import export_agent
 
         return export_agent(self.memory.record, path, overwrite=overwrite)

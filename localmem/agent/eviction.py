@@ -61,13 +61,11 @@ def _without_documents(record: Record, messages: list[Message]) -> list[Message]
 
 
 def _blanked(message: Message) -> Message:
-    calls = tuple(dict(call, arguments={}) for call in message.calls)
+    calls = tuple({**call, "arguments": {}} for call in message.calls)
     return replace(message, content=FROM_DOCUMENTS, calls=calls)
 
 
-def _warn(
-    record: Record, window: Window, steps: Steps, leaving: list[Message]
-) -> Generator[Event, None, None]:
+def _warn(record: Record, window: Window, steps: Steps, leaving: list[Message]) -> Generator[Event]:
     yield WindowFull()
     if window.is_guided:
         return  # the model has been asked what to save from each of these messages already

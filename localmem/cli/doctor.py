@@ -63,7 +63,7 @@ def _show(*lines: Line) -> None:
         click.echo(f"{label:14}{text}")
 
 
-def _machine(hardware: "Hardware") -> Iterator[Line]:
+def _machine(hardware: Hardware) -> Iterator[Line]:
     yield "Back end", f"{', '.join(hardware.back_ends)} (llama-cpp-python {version('llama-cpp-python')})"
     yield "CPU", hardware.cpu
     yield "CPU features", " ".join(hardware.cpu_features)
@@ -74,7 +74,7 @@ def _machine(hardware: "Hardware") -> Iterator[Line]:
         yield "GPU", "none that this build of llama.cpp can use"
 
 
-def _model(spec: ModelSpec, hardware: "Hardware") -> Iterator[Line]:
+def _model(spec: ModelSpec, hardware: Hardware) -> Iterator[Line]:
     from localmem.models.fit import WORKING_BYTES, demands, footprint, remedy
 
     yield "Model", spec.name if pulled_path(spec) else f"{spec.name}, not pulled"

@@ -84,7 +84,7 @@ def _agrees(question: str) -> bool:
         raise LocalmemError("Nothing was forgotten. To forget without a question, add --yes.") from None
 
 
-def _show(plan: "Plan", err: bool = False) -> None:
+def _show(plan: Plan, err: bool = False) -> None:
     for part in (plan, *plan.others):
         lines = [f"To be forgotten by {part.agent}:", *_lines(part.items, with_reasons=True)]
         if part.staying:
@@ -95,7 +95,7 @@ def _show(plan: "Plan", err: bool = False) -> None:
         click.echo(printable("\n".join([*lines, *part.remarks])), err=err)
 
 
-def _lines(items: Sequence["Item"], with_reasons: bool = False) -> Iterator[str]:
+def _lines(items: Sequence[Item], with_reasons: bool = False) -> Iterator[str]:
     for _, group in groupby(items, key=lambda item: item.kind):
         alike = list(group)
         for item in alike[:_MOST_SHOWN]:
@@ -105,8 +105,8 @@ def _lines(items: Sequence["Item"], with_reasons: bool = False) -> Iterator[str]
             yield f"  and {more:,} more of this kind, which --dry-run --json lists"
 
 
-def _fields(plan: "Plan") -> dict[str, Any]:
-    def listed(items: Sequence["Item"]) -> list[dict[str, Any]]:
+def _fields(plan: Plan) -> dict[str, Any]:
+    def listed(items: Sequence[Item]) -> list[dict[str, Any]]:
         return [{"id": item.id} | {k: v for k, v in asdict(item).items() if k != "key"} for item in items]
 
     return {

@@ -10,7 +10,7 @@ _DELAY = 0.02  # seconds, in which to get out of the place that dropped it
 def repeat_dropped_interrupts() -> None:
     report = sys.unraisablehook
 
-    def hook(dropped: "sys.UnraisableHookArgs") -> None:
+    def hook(dropped: sys.UnraisableHookArgs) -> None:
         if dropped.exc_type is KeyboardInterrupt:
             Timer(_DELAY, _thread.interrupt_main).start()
         else:

@@ -45,7 +45,7 @@ def show(label: str | None, agent: str | None, sources: bool, as_json: bool) -> 
         facts = {b.label: fact_fields(record, record.facts.current(b.label)) for b in blocks if sources}
         count, partners = record.facts.count_notes(), record.sharing.partners()
     if as_json:
-        extras = {"facts": facts, "shared_with": partners}.items()
+        extras: list[tuple[str, Mapping[str, object]]] = [("facts", facts), ("shared_with", partners)]
         echo_json([asdict(b) | {key: of[b.label] for key, of in extras if b.label in of} for b in blocks])
         return
     for block in blocks:

@@ -1,7 +1,5 @@
 """JSON arrays as trees."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import product

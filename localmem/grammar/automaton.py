@@ -4,11 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 from localmem.grammar.ranges import LAST, UNICODE, Ranges, includes, merged
-
-State = TypeVar("State", bound=Hashable)
 
 _MOST_STATES = 5_000
 _MOST_STEPS = 120_000
@@ -50,7 +47,7 @@ def partition(sets: Iterable[Ranges]) -> list[Ranges]:
     return sorted(merged(ranges) for ranges in classes.values())
 
 
-def crawl(
+def crawl[State: Hashable](
     classes: list[Ranges],
     start: State,
     follow: Callable[[State, int], State | None],

@@ -1,7 +1,5 @@
 """Compiles a JSON Schema to a tree, and judges finished values against it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,7 +32,7 @@ class CompiledSchema:
             return f"{place('')}: the arguments must be an object"
         try:
             return _invented_key(solver_for(self._document), self._document.root, value, ())
-        except (RecursionError, TimeoutError):
+        except RecursionError, TimeoutError:
             return f"{place('')}: the value is too deep, or takes too long, to check for invented keys"
 
 

@@ -1,7 +1,5 @@
 """Finishes a text that stopped part of the way through a tree."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from localmem.grammar.shortest import ShortestTexts

@@ -1,7 +1,5 @@
 """A schema as given: copied, checked, and with its references resolved."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import deque
@@ -175,7 +173,7 @@ class Document:
             return False
         try:
             urlsplit(contents[keyword] + "")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SchemaError(
                 f"{keyword} must be a URI.", pointer_to((*self._paths[id(contents)], keyword))
             ) from None
@@ -206,7 +204,7 @@ class Document:
             if isinstance(target.contents, dict | bool):
                 return self._term(target.contents, target.resolver, (*subschema.path, keyword), hops)
         # `referencing` trusts the parts of a document that it passes through to be well formed.
-        except (Unresolvable, AttributeError, TypeError, ValueError):
+        except Unresolvable, AttributeError, TypeError, ValueError:
             pass
         remedy = (
             "" if reference.startswith("#") else " Remote references are never fetched: copy it into $defs."

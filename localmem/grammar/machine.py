@@ -1,15 +1,15 @@
 """Turns a finite state machine whose moves are nodes into rules with no dead ends."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
-from localmem.grammar.automaton import State, TooLarge, leading_to
+from localmem.grammar.automaton import TooLarge, leading_to
 from localmem.grammar.tree import NEVER, Node, Rule, choice, sequence
 
 _MOST_MOVES = 200_000
 
 
-def machine(
+def machine[State: Hashable](
     name: str,
     start: State,
     moves: Callable[[State], Iterable[tuple[Node, State | None]]],

@@ -1,7 +1,5 @@
 """Runs a tree with anchors and lookarounds over text, all alternatives at once, so it never backtracks."""
 
-from __future__ import annotations
-
 from localmem.grammar.automaton import Automaton, TooLarge, crawl, partition
 from localmem.grammar.ranges import Ranges, includes
 from localmem.grammar.tree import Chars, Choice, Literal, Node, Repeat, Rule, Sequence

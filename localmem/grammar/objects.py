@@ -1,7 +1,5 @@
 """JSON objects as trees: a state machine over which keys have been written."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TypeVar
 
 from localmem.grammar.errors import Unenforced
 from localmem.grammar.shapes import (
@@ -23,8 +22,6 @@ from localmem.grammar.shapes import (
     negated,
 )
 
-T = TypeVar("T")
-
 
 def meet(a: Shape, b: Shape) -> Shape | None:
     """The values in both, or None where it is plain that there are none."""
@@ -41,7 +38,7 @@ def meet(a: Shape, b: Shape) -> Shape | None:
     return Word(a.text, _joined(a.loose, b.loose)) if isinstance(a, Word) and a.text == b[0] else None
 
 
-def _joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
+def _joined[T](first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(first + second)) if first and second else first or second
 
 

@@ -1,7 +1,5 @@
 """Sets of JSON values. A shape holds values of one type; a schema means a union of shapes."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Works out the shapes of terms: intersection, difference and emptiness, within a budget."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """The small tree that stands between a schema and GBNF."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

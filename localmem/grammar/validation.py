@@ -49,7 +49,7 @@ def violation(document: Document, value: Any) -> str | None:
     try:
         # An empty registry has no way to retrieve; jsonschema's default one fetches.
         error = next(kind(document.contents, registry=Registry()).iter_errors(value), None)
-    except (TimeoutError, RecursionError, Unresolvable):
+    except TimeoutError, RecursionError, Unresolvable:
         return f"{place('')}: the value is too deep, or takes too long, to check against the schema"
     if error is None:
         return None

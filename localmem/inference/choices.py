@@ -25,7 +25,7 @@ class Choices:
         # pydantic finds the marks wherever they are: in a list, a union or a nested model.
         return {**handler(core), _MARK: self}
 
-    def __deepcopy__(self, _: object) -> "Choices":
+    def __deepcopy__(self, _: object) -> Choices:
         return self  # a copy would list the values of a copy of the state
 
 

@@ -1,7 +1,5 @@
 """Which tokens may come next: llama.cpp's grammar sampler, with its gaps closed."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Collection
 
@@ -87,7 +85,7 @@ class Constraint:
         possible[probed], possible[firsts] = False, True
         for first in firsts[vocabulary.start_counts[firsts] > _MANY_TOKENS]:
             further = self.copy()
-            further.accept_byte(first)
+            further.accept_byte(int(first))
             possible[first, probed] = False
             possible[first, np.frombuffer(further.next_bytes()[0], np.uint8)] = True
         return possible.ravel()

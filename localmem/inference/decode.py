@@ -21,9 +21,7 @@ class Decoder:
     drafter: Drafter | None
     usage: Usage
 
-    def run(
-        self, prompt: list[int], constraint: Constraint, output: Output, limit: int
-    ) -> Generator[None, None, None]:
+    def run(self, prompt: list[int], constraint: Constraint, output: Output, limit: int) -> Generator[None]:
         """Fill `output` with at most `limit` tokens, yielding after each forward pass.
 
         Every choice is made from the model's own logits. A draft only lets one pass supply several.

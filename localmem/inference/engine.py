@@ -33,7 +33,7 @@ class _NoMemory(Exception):
 
 
 class Engine:
-    _owner: "Engine | None" = None
+    _owner: Engine | None = None
 
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
@@ -52,7 +52,7 @@ class Engine:
         )
         self._lock = threading.Lock()
 
-    def aside(self, window: int) -> "Engine":
+    def aside(self, window: int) -> Engine:
         """An engine on the same weights with a cache of its own. The two close together."""
         with self._lock:
             self.check_open()

@@ -57,7 +57,7 @@ class Form:
     def violation(self, result: Result) -> str | None:
         return None
 
-    def retry(self, result: Result) -> "Form":
+    def retry(self, result: Result) -> Form:
         """The form of the next attempt, after one that broke a schema or said nothing."""
         return self
 

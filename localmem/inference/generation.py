@@ -101,7 +101,7 @@ class Generation:
         reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
         try:
             result = form.read(reply)
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise InvalidOutput(
                 "The model wrote a value too deep, or a number too long, to read. Bound it in the schema."
             ) from None
@@ -111,7 +111,7 @@ class Generation:
             yield result.text[sent:]
         return result, problem
 
-    def _start(self, prompt: list[int], form: Form, limit: int) -> tuple[Output, Generator[None, None, None]]:
+    def _start(self, prompt: list[int], form: Form, limit: int) -> tuple[Output, Generator[None]]:
         vocabulary = self._engine.vocabulary
         context = vocabulary.join(prompt)
         markup = {token for token, text in vocabulary.markup.items() if text in form.markup}

@@ -32,7 +32,7 @@ class Tool:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
 
-    def without(self, made: list[dict[str, Any]]) -> "Tool":
+    def without(self, made: list[dict[str, Any]]) -> Tool:
         """This tool, unable to be called with any of the arguments in `made`."""
 
         def narrow() -> Schema:

@@ -210,7 +210,7 @@ def _private_lock(path: Path) -> BaseFileLock:
 def _last_used(name: str) -> int:
     try:
         return int((_root() / name / _LAST_USED).read_text())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
 
 

@@ -29,7 +29,7 @@ def shown_messages(conversation: Mapping[str, Any], skipped: Counter[str]) -> li
             else:
                 messages.append(_plain(id, message))
         return messages
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise LocalmemError(
             'This has a "mapping", but not as ChatGPT exports it. Export it again, or remove it.'
         ) from None

@@ -32,11 +32,11 @@ class Embedded(NamedTuple):
     spans: list[tuple[int, int]]
 
 
-_loaded: dict[EmbedderSpec, "Embedder"] = {}
+_loaded: dict[EmbedderSpec, Embedder] = {}
 _loading = threading.Lock()
 
 
-def load_embedder() -> "Embedder":
+def load_embedder() -> Embedder:
     """The embedder that models.toml names. It is loaded once in a process."""
     spec = find_embedder()
     with _loading:

@@ -65,7 +65,7 @@ class Entry:
         """The speaker's, if the message has more than a role."""
         return self.speaker if self.speaker != self.role else None
 
-    def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0, start: int | None = None) -> "Hit":
+    def hit(self, passage: str, score: float = 0.0, cosine: float = 0.0, start: int | None = None) -> Hit:
         """`passage` stands at the offset `start` of the text, or else where it first occurs."""
         start = max(self.text.find(passage), 0) if start is None else start
         return Hit(

@@ -23,7 +23,7 @@ def note_erasure_due(record: Record) -> None:
     record.set_setting(ERASING, uuid.uuid4().hex)
 
 
-def erase(memory: "Memory", patience: float = math.inf) -> None:
+def erase(memory: Memory, patience: float = math.inf) -> None:
     """Does the erasure that is due, if one is. It can be cut short and repeated."""
     record = memory.record
     if record.setting(ERASING) is None:
@@ -45,7 +45,7 @@ def erase(memory: "Memory", patience: float = math.inf) -> None:
             ) from error
 
 
-def _finish_partners(memory: "Memory") -> None:
+def _finish_partners(memory: Memory) -> None:
     """Those who share a block may have deleted the same line. Opening them finishes their erasure."""
     sharing = memory.record.sharing
     partners = sharing.pool.partners(member, ever=True) if (member := sharing.member) else {}
@@ -54,7 +54,7 @@ def _finish_partners(memory: "Memory") -> None:
             memory.open(name).close()
 
 
-def finish_erasing(memory: "Memory") -> None:
+def finish_erasing(memory: Memory) -> None:
     """On opening. A full disk must not keep the user from their memory, so a failure is only reported."""
     try:
         erase(memory, patience=0)

@@ -17,7 +17,7 @@ MAX_EXPANSION = 200
 _ALWAYS_UNPACKED = 64_000_000
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 
-Items = Generator[tuple[str, Any], None, None]
+Items = Generator[tuple[str, Any]]
 
 
 def recognise(stream: BufferedReader) -> Literal["zip", "gzip", "json"]:

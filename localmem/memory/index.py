@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from localmem.errors import LocalmemError
 from localmem.memory.agents import InUse, index_lock
@@ -22,7 +21,6 @@ from localmem.memory.retrieval import Found
 from localmem.memory.seals import Damaged
 from localmem.memory.table import PassageTable
 
-T = TypeVar("T")
 Read = Callable[[PassageTable, Manifest], list[Found]]
 
 # A search waits for another process to index this many entries, and goes ahead without more.
@@ -98,7 +96,7 @@ class Index:
         mark = manifest.mark if manifest.mark and self._part.has_passed(manifest.mark) else Mark()
         return len(self._part.positions(mark.position, now.position, limit=MAX_AWAITED_ENTRIES + 1))
 
-    def _mended(self, attempt: Callable[[bool], T]) -> T:
+    def _mended[T](self, attempt: Callable[[bool], T]) -> T:
         try:
             return attempt(False)
         except Damaged:

@@ -78,7 +78,7 @@ class Indexer:
         try:
             if manifest and not self._is_purged(manifest):
                 manifest = self._copy(manifest)
-        except (Damaged, OSError):
+        except Damaged, OSError:
             _log.info("Deleting %s", self._folder, exc_info=True)
             manifest = None
         if manifest:
@@ -180,7 +180,13 @@ def _rows(batch: list[list[Piece]], manifest: Manifest, embedder: Embedder, bar:
     rows: list[dict[str, Any]] = []
     for start in range(0, len(placed), _EMBEDDED_AT_ONCE):
         pieces, slots = zip(*placed[start : start + _EMBEDDED_AT_ONCE], strict=True)
-        rows += map(passage_row, pieces, slots, embedder.read_passages([piece.headed for piece in pieces]))
+        rows += map(
+            passage_row,
+            pieces,
+            slots,
+            embedder.read_passages([piece.headed for piece in pieces]),
+            strict=True,
+        )
         bar.update(min(len(batch) * len(pieces) / len(placed), bar.total - bar.n))
     return sorted(rows, key=lambda row: row["slot"])
 

@@ -22,7 +22,7 @@ _LONGEST_TOKEN = 16  # an error this near the end of what was read may be a cut 
 _BLANK = re.compile(r"[\s\ufeff]*")  # joined files have byte-order marks in the middle
 
 
-def json_items(stream: IO[bytes], name: str) -> Generator[tuple[str, Any], None, None]:
+def json_items(stream: IO[bytes], name: str) -> Generator[tuple[str, Any]]:
     """Each top-level value with its place, as "NAME, line 3". A top-level list gives its items instead."""
     reader = _Reader(stream, name)
     if not reader.peek():  # as a failed export or command leaves it

@@ -36,11 +36,11 @@ class Manifest:
     sittings: Sittings = field(default_factory=Sittings)
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest | None":
+    def read(cls, folder: Path) -> Manifest | None:
         """None if there is no whole one of this format."""
         try:
             fields = json.loads(unseal((folder / MANIFEST_FILE).read_bytes()))
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError, Damaged):
+        except FileNotFoundError, NotADirectoryError, IsADirectoryError, Damaged:
             return None
         if fields.pop("format") != INDEX_FORMAT:
             return None

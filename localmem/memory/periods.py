@@ -52,7 +52,7 @@ class Period:
         years = (day.year - 1, day.year) if self.is_yearly else (self.first.year,)
         return max(self._nearness_in(year, day) for year in years if year)
 
-    def holds(self, other: "Period") -> bool:
+    def holds(self, other: Period) -> bool:
         """Whether `other` is this period, a part of it, or a week or so around it."""
         if (other.last - other.first).days > max((self.last - self.first).days, 7):
             return False

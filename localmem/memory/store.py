@@ -128,7 +128,7 @@ class Memory:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def load_embedder(self) -> "Embedder":
+    def load_embedder(self) -> Embedder:
         if self._embedder is None:
             self._stop_warming_up()
             from localmem.memory.embedder import load_embedder
@@ -136,7 +136,7 @@ class Memory:
             self._embedder = load_embedder()
         return self._embedder
 
-    def _load_search(self) -> "Search":
+    def _load_search(self) -> Search:
         if self._search is None:
             self._stop_warming_up()
             from localmem.memory.search import Search

@@ -62,12 +62,12 @@ class PassageTable:
 
     @classmethod
     @_diagnosed()
-    def open(cls, folder: Path, name: str) -> "PassageTable":
+    def open(cls, folder: Path, name: str) -> PassageTable:
         return cls(_connect(folder).open_table(name))
 
     @classmethod
     @_diagnosed()
-    def create(cls, folder: Path, dimensions: int) -> "PassageTable":
+    def create(cls, folder: Path, dimensions: int) -> PassageTable:
         numbers = ("slot", "position", "stamp", "source_id", "chat_id", "day")
         schema = pa.schema(
             [(column, pa.int64()) for column in numbers]
@@ -109,7 +109,7 @@ class PassageTable:
         for start in range(0, len(positions), _DELETED_AT_ONCE):
             self._table.delete(f"position IN ({listed(positions[start : start + _DELETED_AT_ONCE])})")
 
-    def copy_from(self, other: "PassageTable", stamps: Container[int]) -> Iterator[Passage]:
+    def copy_from(self, other: PassageTable, stamps: Container[int]) -> Iterator[Passage]:
         """Copies the passages of the entries with `stamps`, and yields them."""
         with _diagnosed():
             for batch in other._table.search().limit(None).to_batches(_COPIED_AT_ONCE):

@@ -122,7 +122,7 @@ class Box(pydantic.BaseModel):
     kind: Literal["box"]
     size: tuple[float, float] | None = None
     labels: dict[str, bool] = {}
-    holds: list[Annotated["Cat | Box", pydantic.Field(discriminator="kind")]] = []
+    holds: list[Annotated[Cat | Box, pydantic.Field(discriminator="kind")]] = []
 
 
 def test_a_pydantic_model(check):

@@ -15,7 +15,7 @@ from localmem.inference.formats import FORMATS
 class Stop(pydantic.BaseModel):
     city: str = pydantic.Field(min_length=2, max_length=12)
     nights: int = pydantic.Field(ge=1, le=30)
-    then: "Stop | None" = None
+    then: Stop | None = None
 
 
 class Trip(pydantic.BaseModel):

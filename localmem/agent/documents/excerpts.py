@@ -42,7 +42,7 @@ class Excerpt:
         heading = self.filed.section.heading[-_MAX_HEADING:]
         return "\n".join(filter(None, [f"From {self.place}: {heading}".removesuffix(": "), self.text]))
 
-    def touches(self, other: "Excerpt") -> bool:
+    def touches(self, other: Excerpt) -> bool:
         return self.filed.id == other.filed.id and self.start <= other.end + 2 and other.start <= self.end + 2
 
 

@@ -46,7 +46,7 @@ _CUES = (
 
 
 class Meaning:
-    def __init__(self, embedder: "Embedder") -> None:
+    def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._known: dict[str, Floats] = {}
         self._examples = tomllib.loads(files(__package__).joinpath("examples.toml").read_text("utf-8"))

@@ -74,7 +74,9 @@ def _facts(record: Record, meaning: Meaning, question: str, topic: str, facts: l
     by_topic = by_words
     if topic:
         of_topics = meaning.nearness(topic, [fact.topic or fact.text for fact in every])
-        by_topic = list(map(max, of_topics, meaning.nearness_of_parts(topic, [f.english for f in every])))
+        by_topic = list(
+            map(max, of_topics, meaning.nearness_of_parts(topic, [f.english for f in every]), strict=True)
+        )
     scores = {f.id: words + 0.4 * about for f, words, about in zip(every, by_words, by_topic, strict=True)}
     # "Only Ann can mend it" is about what its message is about.
     best = {fact.source: scores[fact.id] for fact in sorted(every, key=lambda fact: scores[fact.id])}

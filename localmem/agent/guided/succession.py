@@ -187,7 +187,10 @@ def _ends(new: str, old: str) -> float:
 def _like_values(new: str, old: str) -> float:
     """A code with nearly the same characters in the same places is a slip put right."""
     pairs = [(a, b) for a in codes(new) for b in codes(old) if len(a) > 2 and shape(a) == shape(b)]
-    if any(0 < sum(map(str.__ne__, a, b)) <= len(a) // 2 and not wording.YEAR.fullmatch(a) for a, b in pairs):
+    if any(
+        0 < sum(map(str.__ne__, a, b, strict=True)) <= len(a) // 2 and not wording.YEAR.fullmatch(a)
+        for a, b in pairs
+    ):
         return 0.5
     if wording.DATE.search(new) and wording.DATE.search(old):
         return 0.4 if wording.RESCHEDULES.search(new) else 0.15

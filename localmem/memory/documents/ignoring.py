@@ -17,11 +17,11 @@ class Rules:
     layers: tuple[tuple[Path, list[Pattern]], ...] = ()
 
     @classmethod
-    def of(cls, folder: Path, patterns: Iterable[str]) -> "Rules":
+    def of(cls, folder: Path, patterns: Iterable[str]) -> Rules:
         return cls(((folder, IgnoreFilter(map(os.fsencode, patterns)).patterns),))
 
     @classmethod
-    def above(cls, folder: Path) -> "Rules":
+    def above(cls, folder: Path) -> Rules:
         """Those that its repository hands down to `folder`, unless they ignore the folder itself."""
         lineage = [folder, *folder.parents]
         top = next((at for at, parent in enumerate(lineage) if os.path.lexists(parent / ".git")), 0)
@@ -32,7 +32,7 @@ class Rules:
                 return cls()
         return rules
 
-    def within(self, folder: Path) -> "Rules":
+    def within(self, folder: Path) -> Rules:
         """These, and the folder's own. A repository starts afresh, as it does in git."""
         layers = () if os.path.lexists(folder / ".git") else self.layers
         for file in (folder / ".git/info/exclude", folder / ".gitignore"):

@@ -27,11 +27,11 @@ class Version(NamedTuple):
     gap: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "Version":
+    def parse(cls, text: str) -> Version:
         """An imported document can have any text here, and then matches no file."""
         try:
             stamp, digest, mount, is_named, gap = json.loads(text)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return cls()
         return cls(str(stamp), str(digest), str(mount), bool(is_named), str(gap))
 

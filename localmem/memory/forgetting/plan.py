@@ -44,7 +44,7 @@ class Plan:
     items: tuple[Item, ...]
     staying: tuple[Item, ...]
     remarks: tuple[str, ...]
-    others: tuple["Plan", ...] = ()
+    others: tuple[Plan, ...] = ()
     basis: object = field(default=None, repr=False, compare=False)
 
     def keys(self, kind: Kind) -> list[int | str]:

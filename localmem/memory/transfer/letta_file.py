@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
@@ -12,10 +12,9 @@ from localmem.memory.transfer.problems import first_problem
 MAX_AGENTS = 100
 MAX_BLOCKS = 200  # of an agent
 
-T = TypeVar("T")
 
 # Letta writes null, as well as nothing, for what is empty.
-Many = Annotated[tuple[T, ...], Field(fail_fast=True), BeforeValidator(lambda items: items or ())]
+type Many[T] = Annotated[tuple[T, ...], Field(fail_fast=True), BeforeValidator(lambda items: items or ())]
 Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 
 

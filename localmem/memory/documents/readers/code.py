@@ -60,7 +60,7 @@ def read_code(source: str, language: str) -> Iterator[Section]:
     return cut_at(_in_order(_marks(SgRoot(source, language).root(), 1, _MAX_DEPTH), lines), lines)
 
 
-def _marks(parent: "SgNode", level: int, depth: int, start: int | None = None) -> Iterator[Mark]:
+def _marks(parent: SgNode, level: int, depth: int, start: int | None = None) -> Iterator[Mark]:
     """`start` is where the comments and decorators above `parent` begin, if there are any."""
     end = parent.range().start.line - 1
     for node in parent.children() if depth and not parent.child(_MAX_CHILDREN) else ():
@@ -84,7 +84,7 @@ def _marks(parent: "SgNode", level: int, depth: int, start: int | None = None) -
         start = None
 
 
-def _name(node: "SgNode") -> str | None:
+def _name(node: SgNode) -> str | None:
     """Of a definition. Any other node has none."""
     kind = node.kind()
     if kind in _ASSIGNMENTS:

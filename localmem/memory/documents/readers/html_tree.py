@@ -23,12 +23,12 @@ _MAX_STYLED_DEPTH = 2000
 class Element:
     tag: str
     attributes: dict[str, str]
-    children: list["Element | Line"] = field(default_factory=list)
+    children: list[Element | Line] = field(default_factory=list)
 
     def get(self, attribute: str) -> str:
         return self.attributes.get(attribute, "")
 
-    def find(self, wanted: Callable[["Element"], bool]) -> Iterator["Element"]:
+    def find(self, wanted: Callable[[Element], bool]) -> Iterator[Element]:
         """The outermost elements within this one that are `wanted`."""
         for child in self.children:
             if isinstance(child, Element):

@@ -100,7 +100,7 @@ def _record(line: str) -> str:
     try:
         value = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
         return "; ".join(_leaves("", value))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return line
 
 
