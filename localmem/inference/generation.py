@@ -1,8 +1,10 @@
 """From a prompt to a valid result: decode, close what was cut short, validate, and resample if need be."""
 
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from localmem.errors import LocalmemError
 from localmem.grammar import shortest_completion
@@ -21,6 +23,7 @@ from localmem.models.catalogue import Sampling
 
 # A greedy model would only repeat its mistake, so each further attempt is given more freedom.
 _RETRY_TEMPERATURES = (0.7, 1.0, 1.3, 1.6)
+_MAX_NESTING = 256  # Python reads deeper JSON, but then fails to copy or print it
 
 
 class InvalidOutput(LocalmemError):
@@ -99,12 +102,7 @@ class Generation:
                 yield text[sent:]
                 sent = len(text)
         reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
-        try:
-            result = form.read(reply)
-        except RecursionError, ValueError:
-            raise InvalidOutput(
-                "The model wrote a value too deep, or a number too long, to read. Bound it in the schema."
-            ) from None
+        result = _read(form, reply)
         result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self._usage)
         problem = form.violation(result)
         if len(result.text) > sent and (result.calls or not problem):
@@ -120,3 +118,21 @@ class Generation:
         drafter = Drafter(vocabulary, guess, GPU if self._engine.on_gpu else CPU) if self._drafts else None
         decoder = Decoder(self._engine, self._sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)
+
+
+def _read(form: Form, reply: str) -> Result:
+    with suppress(RecursionError, ValueError):
+        result = form.read(reply)
+        if _nesting([result.value, *(call.arguments for call in result.calls)]) <= _MAX_NESTING:
+            return result
+    raise InvalidOutput(
+        "The model wrote a value too deep, or a number too long, to read. Bound it in the schema."
+    )
+
+
+def _nesting(values: list[Any]) -> int:
+    depth = 0
+    while containers := [value for value in values if isinstance(value, dict | list)]:
+        values = [item for one in containers for item in (one.values() if isinstance(one, dict) else one)]
+        depth += 1
+    return depth

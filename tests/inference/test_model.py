@@ -14,7 +14,7 @@ from localmem.inference.messages import Turn
 from tests.inference.pushing import NOTE, tool
 
 HOT = {"temperature": 10, "top_k": 0, "min_p": 0, "top_p": 1, "max_tokens": 12}
-DEEP = reduce(lambda inner, _: {"a": inner}, range(600), {})
+DEEP = reduce(lambda inner, _: {"a": inner}, range(200_000), {})
 
 
 def by_position(a, /): ...
