@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from localmem.agent.documents.excerpts import Excerpt, words_of
 from localmem.agent.language import wording
+from localmem.agent.language.grounding import in_digits
 
 MARK = "[Source"
 UNSUPPORTED = "[The documents do not say this.]"
@@ -13,7 +14,6 @@ _OTHER_MARKS = ("\nSource:", "\nSources:", "(Source:", "(source:")
 _MIN_WORDS = 4  # that a further source must add, if it adds no name or number
 # A number, a name, or a word of a program.
 _PARTICULAR = re.compile(r"\b(?:\w*[\d_]\w*|(?<=[\w,] )[A-Z]\w+|\w+[a-z][A-Z]\w*|(?<=\w\w\.)\w+|\w+(?=\())")
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 
 
 def endings(excerpts: Sequence[Excerpt]) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ def _terms(text: str) -> set[str]:
 def _whole_words(text: str) -> set[str]:
     words = {word.casefold() for word in re.findall(r"\w+", text)}
     words |= {digits for word in words for digits in re.findall(r"^\d+", word)}  # "45p", "3rd"
-    return words | {str(number) for number, word in enumerate(_NUMBER_WORDS.split()) if word in words}
+    return words | in_digits(words)
 
 
 def _ungrouped(text: str) -> str:
