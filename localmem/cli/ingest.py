@@ -1,10 +1,13 @@
 """`localmem ingest`: give an agent files and folders to answer from."""
 
+import os
+
 import click
 
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
-from localmem.memory.agents import last_agent
+from localmem.errors import LocalmemError
+from localmem.memory.agents import last_agent, list_agents
 from localmem.memory.documents.account import Account
 from localmem.memory.store import Memory
 
@@ -30,6 +33,9 @@ def ingest(
     from localmem.memory.documents.ingest import ingest
 
     name = (last_agent() or "default") if agent is None else agent
+    # A new agent becomes the one that commands use, which a mistyped path must not bring about.
+    if name not in list_agents() and not any(os.path.lexists(os.path.expanduser(path)) for path in paths):
+        raise LocalmemError(f"{paths[0]!r} does not exist, so no agent was made. Check the path.")
     with Memory.open(name, create=True) as memory:
         try:
             account = ingest(memory, paths, include=include, exclude=exclude)

@@ -27,3 +27,9 @@ def test_the_account_names_each_problem_and_sets_the_exit_status(tmp_path):
         "skipped": {"hidden": 1, "left out by a pattern": 1},
         "problems": [],
     }
+
+
+def test_a_mistyped_path_makes_no_agent(tmp_path, home):
+    result = localmem("ingest", tmp_path / "nots", "-a", "sam")
+    assert (result.exit_code, home.exists()) == (1, False)
+    assert "does not exist" in result.stderr

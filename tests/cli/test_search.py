@@ -1,5 +1,7 @@
 import json
 
+import click
+
 from localmem.memory.store import Memory
 from tests.cli.commands import localmem
 
@@ -19,3 +21,12 @@ def test_source_and_tag_filters():
     assert found("--tag", "drink", "--tag", "work") == ["Green tea"]
     assert "no longer true" in localmem("search", "--tag", "work").stdout
     assert "'message', 'note'" in localmem("search", "tea", "--source", "notes").stderr
+
+
+def test_a_hit_in_a_document_shows_its_place(tmp_path):
+    (tmp_path / "house.md").write_text("# Garden\n\nPrune in March.\n\n# Boiler\n\nIts code is 4417.\n")
+    localmem("ingest", tmp_path / "house.md")
+    shown = click.unstyle(localmem("search", "boiler code", "-n", "1").stdout)
+    assert shown.startswith("house.md, lines 5-7: Boiler  (document:1)\n")
+    [hit] = json.loads(localmem("search", "boiler code", "-n", "1", "--json").stdout)
+    assert [hit["place"][key] for key in ("path", "first", "last")] == [str(tmp_path / "house.md"), 5, 7]

@@ -29,8 +29,8 @@ def judge_absent(stored: Iterable[Document], survey: Survey) -> tuple[list[Docum
             kept[failed] += 1
         elif root is None or not survey.passed_over.isdisjoint(lineage):
             continue
-        elif version.is_named and os.path.isfile(document.path):
-            continue  # hidden or ignored, but asked for by name
+        elif _was_asked_for(version, lineage, survey) and os.path.isfile(document.path):
+            continue  # hidden or ignored, but still there
         elif _is_unmounted(version.mount, document.path, root):
             causes[path_key(version.mount)] = _UNMOUNTED
             kept[path_key(version.mount)] += 1
@@ -40,6 +40,11 @@ def judge_absent(stored: Iterable[Document], survey: Survey) -> tuple[list[Docum
         causes[root], kept[root] = _EMPTIED, len(gone.pop(root))
     problems = [Problem(path, cause, kept[path]) for path, cause in causes.items()]
     return [document for documents in gone.values() for document in documents], problems
+
+
+def _was_asked_for(version: Version, lineage: list[str], survey: Survey) -> bool:
+    """Whether the user gave the file itself, or a folder that this survey passed by as hidden or ignored."""
+    return version.is_named or not survey.unentered.isdisjoint(lineage[::-1][: version.depth])
 
 
 def _is_unmounted(mount: str, path: str, root: str) -> bool:

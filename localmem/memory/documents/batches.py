@@ -81,7 +81,8 @@ class Batches:
     def _refresh(self, key: str, file: Found, stored: Document | None) -> None:
         status = os.stat(file.path)
         old = Version.parse(stored.version if stored else "")
-        new = old._replace(stamp=stamp_of(status), mount=file.mount, is_named=file.is_named or old.is_named)
+        is_named, depth = file.is_named or old.is_named, max(file.depth, old.depth)
+        new = old._replace(stamp=stamp_of(status), mount=file.mount, is_named=is_named, depth=depth)
         if stored and ((new.stamp and new.stamp == old.stamp) or old.digest == _digest(file)):
             self.account.unchanged += 1
             self._batch.restamped += [(stored.id, new)] if new != old else []

@@ -5,7 +5,7 @@ import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,13 +16,17 @@ from localmem.paths import home
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    """`path` has no link in it. A file `is_named` if the user gave it, and not a folder that holds it."""
+    """`path` has no link in it. A file `is_named` if the user gave it, and not a folder that holds it.
+
+    `depth` counts the parts of that folder's path.
+    """
 
     path: str
     name: str
     size: int
     mount: str
     is_named: bool = False
+    depth: int = 0
 
 
 class _Folder(NamedTuple):
@@ -48,6 +52,7 @@ class Survey:
         self.folders: list[Path] = []  # those given
         self.failures: dict[str, str] = {}  # the cause, for each path that could not be looked into
         self.passed_over: set[str] = set()  # by `include` and `exclude`
+        self.unentered: set[str] = set()  # hidden and ignored folders
         self.skipped: Counter[str] = Counter()
         self._include, self._exclude = include, exclude
         self._home = Path(os.path.realpath(home()))
@@ -88,6 +93,8 @@ class Survey:
             is_wanted = folder.is_wanted or wanted.match(path, is_folder=is_folder)
             if reason := self._reason_to_skip(path, status.st_mode, folder.root, rules):
                 self.skipped[reason] += 1
+                if is_folder:
+                    self.unentered.add(path_key(path))
             elif unwanted.match(path, is_folder=is_folder) or not (is_wanted or is_folder):
                 self.skipped["left out by a pattern"] += 1
                 self.passed_over.add(path_key(path))
@@ -96,7 +103,10 @@ class Survey:
                 yield _Folder(path, folder.root, rules, mount, is_wanted)
             else:
                 name = path.relative_to(folder.root).as_posix()
-                self.files.setdefault(path_key(path), Found(str(path), name, status.st_size, folder.mount))
+                found = Found(str(path), name, status.st_size, folder.mount, depth=len(folder.root.parts))
+                known = self.files.setdefault(path_key(path), found)
+                if known.depth < found.depth:
+                    self.files[path_key(path)] = replace(known, depth=found.depth)
 
     def _reason_to_skip(self, path: Path, mode: int, root: Path, rules: Rules) -> str | None:
         if path.name.startswith((".", "~$")):  # Word's lock files begin with ~$

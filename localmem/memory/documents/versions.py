@@ -17,7 +17,7 @@ class Version(NamedTuple):
     """`stamp` is cheap to compare, and `digest` decides when it differs.
 
     `mount` is where the file's drive was mounted, `is_named` that the user gave the file itself, and `gap`
-    what part of it could not be read.
+    what part of it could not be read. `depth` counts the parts of the innermost given folder that held it.
     """
 
     stamp: str = ""
@@ -25,15 +25,16 @@ class Version(NamedTuple):
     mount: str = ""
     is_named: bool = False
     gap: str = ""
+    depth: int = 0
 
     @classmethod
     def parse(cls, text: str) -> Version:
         """An imported document can have any text here, and then matches no file."""
         try:
-            stamp, digest, mount, is_named, gap = json.loads(text)
-        except ValueError, TypeError:
+            stamp, digest, mount, is_named, gap, depth = cls(*json.loads(text))
+            return cls(str(stamp), str(digest), str(mount), bool(is_named), str(gap), int(depth))
+        except ValueError, TypeError, OverflowError:
             return cls()
-        return cls(str(stamp), str(digest), str(mount), bool(is_named), str(gap))
 
     def __str__(self) -> str:
         return json.dumps(self)

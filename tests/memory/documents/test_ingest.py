@@ -181,3 +181,14 @@ def test_the_working_folder_cannot_supply_modules(unindexed, folder, monkeypatch
     (folder / "csv.py").write_text("raise SystemExit")
     monkeypatch.chdir(folder)
     assert ingest(unindexed, ".").summary == "3 files added."
+
+
+def test_a_hidden_or_ignored_folder_that_was_given_outlives_ingesting_the_one_above(unindexed, folder):
+    shutil.copytree(folder / "trips", folder / ".private/2026")
+    shutil.copytree(folder / "trips", folder / "drafts")
+    ingest(unindexed, [folder, folder / ".private", folder / "trips"])
+    (folder / ".gitignore").write_text("trips/\ndrafts/")
+    assert ingest(unindexed, folder).removed == 1
+    assert stored(unindexed) == {"house.md", "2026/oslo.txt", "trips/oslo.txt"}
+    (folder / "trips/oslo.txt").unlink()
+    assert ingest(unindexed, folder).removed == 1
