@@ -12,7 +12,7 @@ import click
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
-from localmem.memory.agents import last_agent
+from localmem.memory.agents import Taken, last_agent
 from localmem.memory.history_files import Items, read_path, read_stream
 from localmem.memory.importing import Import, Imported
 from localmem.memory.store import Memory
@@ -77,7 +77,10 @@ def _import_agents(items: Items, name: str | None, as_json: bool) -> None:
     from localmem.memory.transfer.arrivals import import_agents
 
     with progress_bar("Importing", "rows") as bar:
-        arrivals = import_agents(items, name, bar.update)
+        try:
+            arrivals = import_agents(items, name, bar.update)
+        except Taken as error:
+            raise Taken(f"{error} To import under another name, add -a NAME.") from None
     if as_json:
         echo_json(list(map(asdict, arrivals)))
     else:

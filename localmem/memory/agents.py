@@ -39,7 +39,7 @@ class InUse(LocalmemError):
     """Another process has the agent."""
 
 
-class _Taken(LocalmemError):
+class Taken(LocalmemError):
     """There is an agent of this very name."""
 
 
@@ -70,7 +70,7 @@ def create_agent(name: str, *, model: str | None = None, exist_ok: bool = False)
     if exist_ok and name in list_agents():
         return
     with (
-        suppress(_Taken) if exist_ok else nullcontext(),
+        suppress(Taken) if exist_ok else nullcontext(),
         drafted_agent(name) as draft,
         closing(Record(draft / RECORD_FILE)) as record,
         record.transaction(),
@@ -168,7 +168,7 @@ def mark_used(folder: Path) -> None:
 
 def _check_free(folder: Path) -> None:
     if folder.name in (agents := list_agents()):
-        raise _Taken(f"There is already an agent {folder.name!r}. Use it, or choose another name.")
+        raise Taken(f"There is already an agent {folder.name!r}. Use it, or choose another name.")
     # On macOS and Windows, names that differ only in case are one folder.
     if taken := [agent for agent in agents if agent.casefold() == folder.name.casefold()]:
         raise LocalmemError(f"There is already an agent {taken[0]!r}. Use it, or choose another name.")
@@ -189,7 +189,7 @@ def _sweep() -> None:
     if leftovers:
         drop_removed(_root())
     for leftover in leftovers:
-        leftover.rmdir()
+        leftover.unlink() if leftover.is_symlink() else leftover.rmdir()  # one kept on another disk
 
 
 def _try_lock(folder: Path, name: str) -> BaseFileLock | None:

@@ -11,7 +11,8 @@ def test_an_agent_is_exported_beside_a_chat_and_imported(record, tmp_path, monke
     assert localmem("export").stdout == f"Exported 'sam' to sam.localmem.gz: {held}\n"
     assert "--yes" in localmem("export").stderr
     assert json.loads(localmem("export", tmp_path, "--yes", "--json").stdout)["messages"] == 1
-    assert "already an agent 'sam'" in localmem("import", "sam.localmem.gz").stderr
+    refusal = localmem("import", "sam.localmem.gz").stderr
+    assert "already an agent 'sam'" in refusal and "-a NAME" in refusal
     assert localmem("import", "sam.localmem.gz", "-a", "twin").stdout == f"Made the agent 'twin': {held}\n"
     assert "4417" in localmem("search", "locker", "-a", "twin").stdout
 

@@ -94,3 +94,11 @@ def test_files_are_private(memory, home):
     memory.record.add_message("user", "a secret")
     assert (memory.folder / "record.sqlite-wal").exists()
     assert [path for path in [home, *home.rglob("*")] if path.stat().st_mode & 0o077] == []
+
+
+def test_an_agent_that_is_a_link_to_another_disk_is_removed_whole(home, tmp_path):
+    create_agent("sam")
+    (home / "agents/sam").symlink_to((home / "agents/sam").rename(tmp_path / "disk"))
+    remove_agent("sam")
+    create_agent("next")
+    assert (list_agents(), list((tmp_path / "disk").iterdir())) == (["next"], [])
