@@ -45,6 +45,15 @@ def erase(memory: Memory, patience: float = math.inf) -> None:
             ) from error
 
 
+def erase_dropped(memory: Memory) -> bool:
+    """Erases what is left of documents that were dropped or changed. Returns whether there ever were any."""
+    if not memory.record.database.run("SELECT 1 FROM removals WHERE is_section LIMIT 1"):
+        return False
+    note_erasure_due(memory.record)
+    erase(memory)
+    return True
+
+
 def _finish_partners(memory: Memory) -> None:
     """Those who share a block may have deleted the same line. Opening them finishes their erasure."""
     sharing = memory.record.sharing

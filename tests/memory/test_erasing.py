@@ -3,12 +3,15 @@
 import random
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
 from localmem.errors import LocalmemError
 from localmem.memory import database
 from localmem.memory.agents import create_agent, list_agents, remove_agent
+from localmem.memory.documents.sections import Section
+from localmem.memory.documents.shelf import Document
 from localmem.memory.forgetting import carry_out, plan_forgetting
 from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
@@ -105,3 +108,17 @@ def test_a_removed_agent_that_is_still_open_reaches_neither_the_disk_nor_its_nam
         assert "I am new" in run('print(Memory.open("sam").record.queue())').stdout
         assert [hit.text for hit in namesake.search("my key")] == ["I am new"]
     assert files_holding(SECRET) == []
+
+
+def test_what_ingestion_has_dropped_is_erased_though_memory_no_longer_has_it(memory):
+    shelf = memory.record.documents
+    document = Document("/d/keys.txt", "keys.txt", "line", "", datetime.now())
+    shelf.put(document, [Section("", text, (1,)) for text in ("I keep bees", f"My key is {SECRET}")])
+    memory.update_index()
+    shelf.put(document, [Section("", "I keep bees", (1,))])
+    memory.update_index()
+    assert files_holding(SECRET)
+    with pytest.raises(LocalmemError, match=r"Nothing in memory.*now erased"):
+        forget(memory, SECRET)
+    assert files_holding(SECRET) == []
+    assert [hit.text for hit in memory.search("bees")] == ["I keep bees"]

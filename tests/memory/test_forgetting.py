@@ -368,3 +368,52 @@ def test_a_shared_line_goes_from_every_agent_that_ever_had_it(memory):
     with Memory.open("apart") as apart:
         forget(apart, "I have gout")
     assert files_holding("gout") == []
+
+
+def test_a_shared_description_goes_from_every_agent_that_has_it(memory):
+    for name in ("work", "home", "old"):
+        Memory.open(name, create=True).close()
+    memory.record.define_block("human", "I keep bees", description="about Orsolya")
+    share_block("sam", "human", ["work", "home", "old"])
+    unshare_block("old", "human")
+    assert sorted(other.agent for other in forget(memory, "Orsolya").others) == ["home", "old", "work"]
+    assert (files_holding("Orsolya"), memory.record.block("human").text) == ([], "I keep bees")
+
+
+def test_a_section_that_is_listed_as_staying_can_be_named(memory):
+    record = memory.record
+    will = shelve(record, "/d/will.md", "will.md", "The house goes to Orsolya.", "The dog goes to Piet.")
+    for reply in ("Orsolya gets it.", "Piet takes the dog."):
+        record.documents.note_use(turn(record, "Well?", reply) + 1, [will])
+    said = turn(record, "The house goes to Orsolya.")
+    assert "section:1" in [item.id for item in plan_forgetting(memory, f"message:{said}").staying]
+    forget(memory, f"message:{said}", "section:1")
+    assert (chat(record), files_holding("Orsolya")) == (["Well?", "Well?", "Piet takes the dog."], [])
+    assert record.database.run("SELECT text FROM sections") == [("The dog goes to Piet.",)]
+
+
+@pytest.mark.parametrize(
+    ("targets", "remark"),
+    [
+        (["my PIN is 4417"], None),
+        (["my PIN", "4417 exactly"], None),
+        (["my PIN", "is 4471"], 'has the text "is 4471"'),
+        (["my", "PIN"], "To forget a phrase, quote it"),
+        (["4417"], "an imported message's id"),
+    ],
+)
+def test_a_target_that_may_not_be_read_as_meant_gets_a_remark(memory, targets, remark):
+    turn(memory.record, "So, " * 100 + "my PIN is 4417 exactly")
+    import_messages(memory.record, [{"id": 4417, "role": "user", "content": "Hello"}])
+    remarks = plan_forgetting(memory, targets).remarks
+    assert remark in remarks[0] if remark else not remarks
+
+
+@pytest.mark.parametrize("target", ["555 0123 4567", "message:1"])
+def test_a_number_is_known_however_it_is_grouped(memory, target):
+    turn(memory.record, "Call me on 555 0123 4567")
+    for reply in ("It is (555) 0123-4567.", "55501234567", "Try 555-0123-9999."):
+        turn(memory.record, "Well?", reply)
+    own = turn(memory.record, "Is 555.0123.4567 right?")
+    assert [item.key for item in forget(memory, target).staying] == [own]
+    assert chat(memory.record)[:4] == ["Well?", "Well?", "Well?", "Try 555-0123-9999."]

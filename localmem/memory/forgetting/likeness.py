@@ -19,6 +19,7 @@ _SPACED = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{
 _ONE_WORD = regex.compile(rf"{_SPACED}{{2}}|\d\d", regex.V1)
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|(?<=[。！？])")
 _NAME = regex.compile(r"(?<=[\w,:;] )\p{Lu}\w+")
+_LONG_NUMBER = re.compile(r"\d(?:[-.,/ ()\xa0\u202f]{0,2}\d){5,}")
 _RESOLVED_DATE = re.compile(r" \([^()]{0,60}\d{4}\)")
 
 
@@ -35,6 +36,11 @@ def as_said(fact: str) -> str:
 def is_distinctive(text: str) -> bool:
     """Whether another message that has this text is a copy of it, as one with "Thanks!" is not."""
     return len(stems(text)) > 1 or bool(_particulars(text))
+
+
+def words_of(text: str) -> set[str]:
+    """Its stems, and its long numbers without their grouping, which a reply may have changed."""
+    return stems(text) | _long_numbers(text)
 
 
 class Phrases:
@@ -83,11 +89,11 @@ class Gist:
         self._telling = set(self._sentences)
 
     def discount(self, words: set[str]) -> None:
-        """Takes in the stems of a text that was not derived from these."""
+        """Takes in the words of a text that was not derived from these."""
         self._telling.difference_update(words)
 
     def resembles(self, text: str, words: set[str]) -> bool:
-        """Whether `text`, whose stems are `words`, restates one of these or has a name or code of theirs."""
+        """Whether `text`, which has `words`, restates one of these or has a name or code of theirs."""
         shared = words & self._sentences.keys()
         return bool(shared & self._particulars) or (len(shared) > 1 and self.is_restated_in(text))
 
@@ -97,7 +103,7 @@ class Gist:
 
     def is_echoed_in(self, text: str) -> bool:
         """Whether `text` restates a sentence, or has a telling name or code, or two telling words of one."""
-        return bool(stems(text) & self._particulars & self._telling) or any(
+        return bool(words_of(text) & self._particulars & self._telling) or any(
             _is_most(shared, whole) or telling >= min(whole, 2)
             for whole, shared, telling in self._overlaps(text)
         )
@@ -116,13 +122,17 @@ def _is_most(shared: int, whole: int) -> bool:
 
 
 def _sentences(text: str) -> Iterator[frozenset[str]]:
-    return filter(None, (frozenset(stems(sentence)) for sentence in _SENTENCE_END.split(text)))
+    return filter(None, (frozenset(words_of(sentence)) for sentence in _SENTENCE_END.split(text)))
 
 
 def _particulars(text: str) -> set[str]:
     """Names, numbers and codes."""
     found = (word for word in (*_NAME.findall(text), *codes(text)) if len(word) >= _SHORTEST_PARTICULAR)
-    return stems(" ".join(found))
+    return stems(" ".join(found)) | _long_numbers(text)
+
+
+def _long_numbers(text: str) -> set[str]:
+    return {re.sub(r"\D", "", number) for number in _LONG_NUMBER.findall(text)}
 
 
 def _stands_in(phrase: str, text: str) -> bool:

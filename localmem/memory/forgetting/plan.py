@@ -25,11 +25,15 @@ class Item:
 
 @dataclass(frozen=True)
 class Request:
-    """What the user gave, and the facts that are copies of shared lines which go from another agent."""
+    """What the user gave, and the copies of what goes from another agent's shared blocks.
+
+    `copies` are facts, and `descriptions` are pairs of a label and its block's description.
+    """
 
     targets: tuple[str, ...] = ()
     as_text: bool = False
     copies: frozenset[int] = frozenset()
+    descriptions: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)

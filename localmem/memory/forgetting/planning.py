@@ -1,22 +1,23 @@
-"""Finds all that has to go, in the record and beside it. It removes nothing."""
+"""Finds all that has to go, in the record and beside it. It removes nothing that memory holds."""
 
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from pathlib import PurePath
 
 from localmem.errors import LocalmemError
 from localmem.memory.changes import quoted
-from localmem.memory.erasing import ERASING
+from localmem.memory.database import storable
+from localmem.memory.erasing import ERASING, erase_dropped
 from localmem.memory.forgetting.likeness import Phrases
 from localmem.memory.forgetting.plan import EXCERPT, Item, Plan, Request
 from localmem.memory.forgetting.rows import Rows
 from localmem.memory.forgetting.targets import Named, resolve
 from localmem.memory.forgetting.tracing import HOLDS, NAMED, REPEATS, RESEMBLES, Trace
 from localmem.memory.record import Record
-from localmem.memory.sharing.members import copies
+from localmem.memory.sharing.members import copied_descriptions, copies
 from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.store import Memory
 
@@ -36,12 +37,34 @@ def plan_forgetting(
         name, request = waiting.popitem()
         with nullcontext(memory) if name == memory.name else Memory.open(name) as opened:
             plans[name] = plan_for_one(opened, request)
-            for other, facts in copies(opened.record, plans[name].facts).items():
+            for other, more in _for_partners(opened.record, plans[name]).items():
                 known = plans.get(other)
-                if not known or not known.facts >= set(facts):
+                if not known or not _covers(known, more):
                     request = waiting.get(other) or (known.request if known else Request())
-                    waiting[other] = replace(request, copies=request.copies | set(facts))
-    return replace(plans.pop(memory.name), others=tuple(plans.values()))
+                    waiting[other] = replace(
+                        request,
+                        copies=request.copies | more.copies,
+                        descriptions=request.descriptions | more.descriptions,
+                    )
+    if not (plan := plans.pop(memory.name)).items:
+        raise _not_found(plan, has_erased=erase_dropped(memory))
+    return replace(plan, others=tuple(plans.values()))
+
+
+def _for_partners(record: Record, plan: Plan) -> dict[str, Request]:
+    """By agent, what the plan takes from blocks that are or were shared with it."""
+    facts = copies(record, plan.facts)
+    descriptions = copied_descriptions(record, map(str, plan.keys("description")))
+    return {
+        name: Request(
+            copies=frozenset(facts.get(name, ())), descriptions=frozenset(descriptions.get(name, ()))
+        )
+        for name in facts | descriptions
+    }
+
+
+def _covers(plan: Plan, more: Request) -> bool:
+    return plan.facts >= more.copies and plan.request.descriptions >= more.descriptions
 
 
 def plan_for_one(memory: Memory, request: Request) -> Plan:
@@ -59,12 +82,13 @@ def plan_for_one(memory: Memory, request: Request) -> Plan:
         *(found[id] for found in (trace.notes, trace.messages) for id in sorted(found)),
         *_summaries(record, trace),
         *_settings(record, trace),
+        *_descriptions(record, trace, request),
         *_drafts(memory, trace),
     )
     staying = (*trace.staying, *similar_sections)
-    _check_found(named, items, staying)
     remarks = (*named.remarks, *_remarks(record, trace, has_files=bool(documents or sections)))
-    return Plan(memory.name, request, items, staying, remarks, basis=basis)
+    plan = Plan(memory.name, request, items, staying, remarks, basis=basis)
+    return replace(plan, remarks=(*_unmatched(record, plan, named.texts), *remarks))
 
 
 def basis_of(record: Record) -> object:
@@ -88,10 +112,12 @@ def _sections(record: Record, named: Named, asked: Phrases, traced: Phrases) -> 
     going: list[Item] = []
     staying: list[Item] = []
     names = {file.id: file.name for file in record.documents.all()}
-    for id, document, heading, text in Rows(record.database).sections() if traced else ():
-        if document not in named.documents and traced.are_within(whole := f"{heading}\n{text}"):
-            found, reason = (going, HOLDS) if asked.are_in(whole) else (staying, RESEMBLES)
-            found.append(Item("section", id, names.get(document, ""), text[:EXCERPT], reason))
+    for id, document, heading, text in Rows(record.database).sections(None if traced else named.sections):
+        whole = f"{heading}\n{text}"
+        if document not in named.documents and (id in named.sections or traced.are_within(whole)):
+            reason = NAMED if id in named.sections else HOLDS if asked.are_in(whole) else RESEMBLES
+            item = Item("section", id, names.get(document, ""), text[:EXCERPT], reason)
+            (staying if reason == RESEMBLES else going).append(item)
     return going, staying
 
 
@@ -114,8 +140,14 @@ def _settings(record: Record, trace: Trace) -> Iterator[Item]:
     for key, value in record.database.run("SELECT key, value FROM settings ORDER BY key"):
         if key not in _MACHINERY and _repeats(trace, value):
             yield Item("setting", key, "", value[:EXCERPT], REPEATS)
+
+
+def _descriptions(record: Record, trace: Trace, request: Request) -> Iterator[Item]:
     for block in record.blocks().values():
-        if trace.phrases.are_in(block.description):
+        if (
+            trace.phrases.are_in(block.description)
+            or (block.label, block.description) in request.descriptions
+        ):
             yield Item("description", block.label, "", block.description[:EXCERPT], HOLDS)
 
 
@@ -129,15 +161,33 @@ def _repeats(trace: Trace, text: str) -> bool:
     return trace.phrases.are_in(text) or trace.gist.is_echoed_in(text)
 
 
-def _check_found(named: Named, items: tuple[Item, ...], staying: tuple[Item, ...]) -> None:
-    if items:
-        return
-    texts = " or ".join(map(quoted, named.texts))
-    if staying:
-        remedy = f"The nearest is {staying[0].id}, {quoted(staying[0].text)}."
+def _not_found(plan: Plan, has_erased: bool) -> LocalmemError:
+    texts = " or ".join(quoted(storable(str(target))) for target in plan.request.targets)
+    erased = "What ingestion has dropped is now erased from the disk. " * has_erased
+    if plan.staying:
+        remedy = f"The nearest is {plan.staying[0].id}, {quoted(plan.staying[0].text)}."
     else:
-        remedy = "Find it with `localmem search`, and give its id, as in message:12."
-    raise LocalmemError(f"Nothing in memory has the text {texts}, and no document has that name. {remedy}")
+        remedy = "Look with `localmem search`, and give an id, as in message:12."
+    return LocalmemError(
+        f"Nothing in memory has the text {texts}, and no document has that name. {erased}{remedy}"
+    )
+
+
+def _unmatched(record: Record, plan: Plan, asked: list[str]) -> Iterator[str]:
+    """Beside a target that is found, a mistyped one would pass for forgotten."""
+    if len(plan.request.targets) < 2:
+        return
+    rows = Rows(record.database)
+    messages, sections = (list(map(int, plan.keys(kind))) for kind in ("message", "section"))
+    for text in asked:
+        texts = chain(
+            (f"{item.about}\n{item.text}" for item in plan.items),
+            (f"{fact.both}\n{fact.labels}" for fact in rows.facts(plan.facts)),
+            (f"{said.text}\n{said.labels}" for said in rows.messages(messages)),
+            (f"{heading}\n{body}" for *_, heading, body in rows.sections(sections)),
+        )
+        if not any(map(Phrases([text]).are_in, texts)):
+            yield f"No message, fact or section listed here has the text {quoted(text)}. Check its spelling."
 
 
 def _remarks(record: Record, trace: Trace, has_files: bool) -> Iterator[str]:

@@ -63,9 +63,9 @@ class Rows:
         for *fields, topic, tags in self._scan(f"source, {place}, text, gloss, topic, tags", "notes", ids):
             yield Noted._make([*fields, "\n".join([topic, *json.loads(tags)])])
 
-    def sections(self) -> Iterator[tuple[int, int, str, str]]:
+    def sections(self, ids: Iterable[int] | None = None) -> Iterator[tuple[int, int, str, str]]:
         """The id, document, heading and text of each."""
-        return self._scan("document, heading, text", "sections")
+        return self._scan("document, heading, text", "sections", ids)
 
     def summaries(self) -> Iterator[tuple[int, int, str]]:
         """The id, last message and text of each."""

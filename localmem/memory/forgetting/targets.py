@@ -14,9 +14,10 @@ from localmem.memory.forgetting.plan import Request
 from localmem.memory.record import MAX_CHARACTERS, Record
 
 # `search` prints "message:7", and `memory` prints "message 7" and "change 2".
-_ID = re.compile(r"(message|note|fact|document|change)(?::| )([0-9]{1,18})")
-_TABLES = {"message": "messages", "note": "notes", "fact": "notes", "document": "documents"}
+_ID = re.compile(r"(message|note|fact|document|section|change)(?::| )([0-9]{1,18})")
+_TABLES = {"fact": "notes"} | {kind: f"{kind}s" for kind in ("message", "note", "document", "section")}
 _MOST_LISTED = 5
+_AS_TEXT = "To forget it as text, add --text."
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Named:
     messages: set[int] = field(default_factory=set)
     notes: set[int] = field(default_factory=set)
     documents: set[int] = field(default_factory=set)
+    sections: set[int] = field(default_factory=set)
     copies: frozenset[int] = frozenset()
     texts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
@@ -36,14 +38,17 @@ def resolve(record: Record, request: Request) -> Named:
             named.texts.append(target)
         elif imported := _imported(record, target):
             named.messages.add(imported)
+            named.remarks.append(f"{target!r} was taken as an imported message's id. {_AS_TEXT}")
         elif match := _ID.fullmatch(target):
             _add_id(record, named, match[1], int(match[2]))
         elif documents := _documents(shelf, target):
             named.documents |= documents
             if re.fullmatch(r"[\w ]+", target):
-                named.remarks.append(f"{target!r} was taken as a name. To forget it as text, add --text.")
+                named.remarks.append(f"{target!r} was taken as a name. {_AS_TEXT}")
         else:
             named.texts.append(target)
+    if len(named.texts) > 1 and all(len(text.split()) == 1 for text in named.texts):
+        named.remarks.append("Each word was taken as a text of its own. To forget a phrase, quote it.")
     return named
 
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
-from localmem.memory.forgetting.likeness import Gist, Phrases, as_said, folded, is_distinctive
+from localmem.memory.forgetting.likeness import Gist, Phrases, as_said, folded, is_distinctive, words_of
 from localmem.memory.forgetting.plan import Item
 from localmem.memory.forgetting.rows import Noted, Rows, Said
 from localmem.memory.forgetting.targets import Named
@@ -30,7 +30,7 @@ class Trace:
         self._similar: list[Item] = []
         self._threads: set[str | None] = {None}  # the chat, and the imported threads that lose a message
         self._asked = Phrases(named.texts)
-        self._is_dated = True  # whether all that goes came in with a message
+        self._is_dated = not named.sections  # whether all that goes came in with a message
 
         verbatim, meant = self._take_named()
         self.phrases = Phrases([*named.texts, *verbatim])
@@ -55,6 +55,7 @@ class Trace:
         for said in self._rows.messages(self._uses(self._named.documents)):
             self._take_message(said, "was written from the document")
             meant += [said.text] * (said.role == "assistant" and not said.has_calls)
+        meant += [text for *_, text in self._rows.sections(self._named.sections)]
         reasons = {
             fact.id: _came_from(fact.source) for fact in self._record.facts.from_messages(self.messages)
         }
@@ -121,7 +122,7 @@ class Trace:
             self._keep(said, said.text, is_source=not may_be_derived)
 
     def _keep(self, row: Noted | Said, text: str, is_source: bool) -> None:
-        words = stems(text)
+        words = words_of(text)
         if is_source:
             self.gist.discount(words)
         if self.gist.resembles(text, words) or self.phrases.are_within(text):

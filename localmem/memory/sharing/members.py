@@ -1,7 +1,7 @@
 """Sharing a block, ceasing to, and finding the copies of its lines."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 from localmem.errors import LocalmemError
 from localmem.memory.agents import RECORD_FILE, find_agent, list_agents
@@ -55,11 +55,22 @@ def copies(record: Record, facts: Iterable[int]) -> dict[str, list[int]]:
     return found
 
 
+def copied_descriptions(record: Record, labels: Iterable[str]) -> dict[str, list[tuple[str, str]]]:
+    """By agent, the label and description of each of these blocks that it has from sharing it."""
+    partners = record.sharing.pool.partners(member, ever=True) if (member := record.sharing.member) else {}
+    found: dict[str, list[tuple[str, str]]] = {}
+    for label in labels:
+        description = record.block(label).description
+        for other in partners.get(label, []):
+            with _record_of(other) as theirs:
+                if theirs and (block := theirs.blocks().get(label)) and block.description == description:
+                    found.setdefault(other.agent, []).append((label, description))
+    return found
+
+
 def _same_lines(member: Member, label: str, keys: set[bytes]) -> list[int]:
-    if member.agent not in list_agents():
-        return []
-    with _record(member.agent) as record:
-        lines = Ledger(record.database).ever_in(label) if record.sharing.member == member else {}
+    with _record_of(member) as record:
+        lines = Ledger(record.database).ever_in(label) if record else {}
     return [fact for fact, key in lines.items() if key in keys]
 
 
@@ -92,6 +103,13 @@ def _shared_elsewhere(name: str, label: str) -> LocalmemError:
         f"The agent {name!r} shares another block {label!r}. "
         f"First run: localmem memory unshare {label} -a {name}"
     )
+
+
+@contextmanager
+def _record_of(member: Member) -> Iterator[Record | None]:
+    """None if the agent has been removed, even if another now has its name."""
+    with _record(member.agent) if member.agent in list_agents() else nullcontext() as record:
+        yield record if record and record.sharing.member == member else None
 
 
 @contextmanager
