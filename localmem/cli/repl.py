@@ -155,11 +155,15 @@ def _ingest(agent: Agent, paths: str) -> None:
 
 
 def _forget(agent: Agent, target: str) -> None:
-    """Remove something for good, after showing it: /forget ID, FILE or TEXT"""
+    """Remove something for good, after showing it: /forget [--text] ID, FILE or TEXT"""
+    target, as_text = re.subn(r"^--text(\s+|$)|\s+--text$", "", target)
+    # Quotes are not needed here, but come from habit, and with a file that is dropped on the terminal.
+    if quoted := re.fullmatch(r"""(["'])(.*)\1""", target, re.S):
+        target = quoted[2]
     if not target:
         raise LocalmemError("There is nothing to forget. Write /forget and an id, a file or some text.")
     agent.clear_view()
-    confirm_and_forget(agent.memory, [target])
+    confirm_and_forget(agent.memory, [target], as_text=bool(as_text))
 
 
 def _context(agent: Agent, _: str) -> None:
