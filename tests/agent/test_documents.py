@@ -227,3 +227,11 @@ def test_guided_a_named_file_is_read_from_its_start(guided):
     script.steps = ["It replaces the billing system."]
     assert [source.place.name for source in agent.send("Summarise falcon.txt").sources] == ["falcon.txt"]
     assert ORDER in script.prompts[0] and agent.blocks["human"].text == ""
+
+
+def test_guided_the_sentence_that_answers_is_stressed_and_not_its_heading(guided, folder):
+    agent, script = guided
+    (folder / "heron.md").write_text("# Project Heron\n\nWe met on Monday. The budget is 480,000 euros.\n")
+    agent.ingest(folder)
+    agent.send("What is the budget of Project Heron?")
+    assert "Note especially: The budget is 480,000 euros." in script.prompts[0]

@@ -33,6 +33,11 @@ class Excerpt:
         return self.filed.place(self.start, self.end)
 
     @property
+    def title(self) -> str:
+        """The nearest heading."""
+        return self.filed.section.heading.rpartition(" > ")[2]
+
+    @property
     def quote(self) -> Quote:
         return Quote(self.place, self.text)
 

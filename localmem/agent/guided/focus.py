@@ -23,16 +23,16 @@ class Sentence:
 
 def sentences_of(excerpt: Excerpt) -> list[str]:
     parts = (" ".join(part.split())[:_MAX_CHARACTERS] for part in _BREAK.split(excerpt.text))
-    return [part for part in parts if words_of(part)]
+    sentences = [part for part in parts if words_of(part)]
+    # A heading is nearest to any question on its subject, and answers none.
+    return [text for text in sentences if text.strip("#= -") != excerpt.title or "(" in text] or sentences
 
 
 def focus(meaning: Meaning, question: str, excerpts: list[Excerpt]) -> list[Sentence]:
     """The most relevant first."""
     words = words_of(question)
     by_words = [
-        Sentence(
-            text, excerpt, _WORD_WEIGHT * len(words & words_of(text)) / (len(words) or 1) - _RANK_COST * rank
-        )
+        Sentence(text, excerpt, _WORD_WEIGHT * _share_held(words, excerpt, text) - _RANK_COST * rank)
         for rank, excerpt in enumerate(excerpts)
         for text in sentences_of(excerpt)
     ]
@@ -42,3 +42,8 @@ def focus(meaning: Meaning, question: str, excerpts: list[Excerpt]) -> list[Sent
         Sentence(s.text, s.excerpt, s.relevance + near) for s, near in zip(likely, nearness, strict=True)
     )
     return sorted(scored, key=lambda sentence: -sentence.relevance)
+
+
+def _share_held(words: set[str], excerpt: Excerpt, sentence: str) -> float:
+    """Under its heading, a sentence need not name its subject."""
+    return len(words & words_of(f"{excerpt.title} {sentence}")) / (len(words) or 1)

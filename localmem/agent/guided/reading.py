@@ -41,8 +41,7 @@ _QUESTION = SmallQuestion(
 def may_answer(model: Model, part: Part, usage: Usage) -> bool:
     """Shown a passage on the right topic, a small model answers from it whatever was asked."""
     leading = _leading(part.sentences, _JUDGED_WITHIN)
-    place = leading[0].excerpt.place
-    title = (place.heading.rpartition(" > ")[2] or place.name)[:80]
+    title = (leading[0].excerpt.title or leading[0].excerpt.place.name)[:80]
     text = " ".join([f"{title}:", *(sentence.text for sentence in leading)])
     doubt = _QUESTION.log_chance(model, _shown(text, part.english), _UNKNOWN, usage)
     return doubt < _MAX_DOUBT
