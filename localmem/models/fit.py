@@ -10,7 +10,7 @@ from localmem.models.pull import pulled_path, weights_size
 # An allowance on each device for compute buffers, the embedder and the runtime.
 WORKING_BYTES = 1_000_000_000
 # Guided memory keeps a small cache for each kind of question that it asks.
-GUIDED_ASIDES = 3
+GUIDED_ASIDES = 4
 
 
 @dataclass(frozen=True)
