@@ -26,6 +26,7 @@ _KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": l
 _NO_MEMORY = re.compile(r"out of memory|insufficient memory|(failed|unable) to allocate", re.IGNORECASE)
 # Ctrl-C is noticed only between batches, and a context's buffers grow with them. Only a GPU gains by size.
 _SMALL_BATCH, _LARGE_BATCH = 128, 512
+_NO_DEVICES = (ctypes.c_void_p * 1)()
 
 
 class _NoMemory(Exception):
@@ -36,7 +37,7 @@ class Engine:
     _owner: Engine | None = None
 
     def __init__(self, path: Path, spec: ModelSpec) -> None:
-        self.on_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
+        self._uses_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
         self._spec = spec
         self._contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]] = []
         try:
@@ -44,6 +45,8 @@ class Engine:
         except _NoMemory as cause:
             need = footprint(spec)
             raise self._no_room(cause, remedy(spec, need, probe_hardware()) if need else None) from None
+        # Wholly, for layers left on the CPU set the pace. The output counts as a layer.
+        self.on_gpu = self._uses_gpu and not 0 < spec.gpu_layers <= llama.llama_model_n_layer(self._model)
         self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
         self.vocabulary = Vocabulary(self._model, self.template)
         # A recurrent state cannot drop a rejected draft.
@@ -94,13 +97,13 @@ class Engine:
         self._free = weakref.finalize(self, _free, self._contexts, self._model)
         window = self._spec.window(llama.llama_model_n_ctx_train(self._model))
         try:
-            self._start_context(window, _LARGE_BATCH if self.on_gpu else _SMALL_BATCH)
+            self._start_context(window, _LARGE_BATCH if self._uses_gpu else _SMALL_BATCH)
         except BaseException:
             self._free()  # else the error would hold the memory that a second try needs
             raise
 
     def _no_room(self, cause: _NoMemory, advice: str | None = None) -> LocalmemError:
-        keys = "`gpu_layers` or `context`" if self.on_gpu else "`context`"
+        keys = "`gpu_layers` or `context`" if self._uses_gpu else "`context`"
         advice = advice or f"Close other programs, or lower {keys} in models.toml."
         return LocalmemError(f"{self._spec.name} does not fit in memory ({cause}). {advice}")
 
@@ -152,7 +155,7 @@ class Engine:
         parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
         parameters.n_threads = parameters.n_threads_batch = spec.threads or _usable_cores()
         parameters.type_k = parameters.type_v = _KV_TYPES[spec.kv_cache]
-        if not self.on_gpu and spec.kv_cache == "f16":
+        if not self._uses_gpu and spec.kv_cache == "f16":
             # On a CPU it slows decoding, the more so the longer the context. A quantised cache needs it.
             parameters.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
         return parameters
@@ -161,6 +164,9 @@ class Engine:
 def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
     parameters = llama.llama_model_default_params()
     parameters.n_gpu_layers = spec.gpu_layers
+    if not spec.gpu_layers:
+        # Else llama.cpp still takes buffers on a GPU, and passes over its faster layout for a CPU.
+        parameters.devices = ctypes.addressof(_NO_DEVICES)
     if spec.gpu_split:
         devices = max(llama.llama_max_devices(), len(spec.gpu_split))
         parameters.tensor_split = (ctypes.c_float * devices)(*spec.gpu_split)
