@@ -51,7 +51,7 @@ _NAMES = ("f", "f2", "get_weather", "notes.add", "météo", "天気", 'say "hi"'
 _LOOKS_LIKE_A_CALL = re.compile(r'</?tool_call>|\[TOOL_CALLS\]|"arguments":')
 
 
-def run(model: Model, schemas: list[Any], requests: int, seed: str) -> dict[str, Any]:
+def run(model: Model, schemas: list[Any], requests: int, seed: str, drafted: float = 0.1) -> dict[str, Any]:
     """Counts of the outcomes of `requests` requests, and a line on each one that was wrong."""
     rng, counts, faults = random.Random(seed), Counter[str](), []
     controls = [text for text in model.engine.vocabulary.markup.values() if len(text) > 4]
@@ -64,9 +64,9 @@ def run(model: Model, schemas: list[Any], requests: int, seed: str) -> dict[str,
         tools = [{"name": name, "parameters": schema} for name, schema in offered.items()]
         request: dict[str, Any] = {"tools": tools, "tool_choice": named if mode == "named" else mode}
         request = {"schema": offered[named]} if mode == "schema" else request
-        request |= {"max_tokens": budget, "seed": rng.getrandbits(32), "drafts": rng.random() < 0.1}
+        request |= {"max_tokens": budget, "seed": rng.getrandbits(32), "drafts": rng.random() < drafted}
         request |= {"temperature": rng.choice(_TEMPERATURES), **rng.choice(_CUT_OFFS)}
-        counts.update(["requests", f"mode {mode}"])
+        counts.update(["requests", f"mode {mode}", *["with drafts"] * request["drafts"]])
         try:
             result = model.call("Go on. Café, 東京, 🙂.", **request)
         except InvalidOutput:
@@ -171,10 +171,11 @@ def _pattern(validator: Any, pattern: str, value: Any, _: Any) -> Iterator[Excep
         yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-def load_random_model(path: Path, call_format: str, templates: Path) -> Model:
+def load_random_model(path: Path, call_format: str, templates: Path, **settings: Any) -> Model:
     name = TEMPLATES[call_format]
     template = {"chat_template": (templates / f"{name}.jinja").read_text(encoding="utf-8")} if name else {}
-    return Model.load(path, call_format=call_format, threads=1, gpu_layers=0, context=16384, **template)
+    settings = settings or {"threads": 1, "gpu_layers": 0, "context": 16384}
+    return Model.load(path, call_format=call_format, **template, **settings)
 
 
 def read_schemas(paths: list[Path]) -> list[Any]:
