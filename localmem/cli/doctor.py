@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from localmem.models.hardware import Hardware
 
 _GPU_BUILDS = {"CUDA": "-DGGML_CUDA=on", "Metal": "-DGGML_METAL=on"}
+_GPU_BACK_ENDS = ("CUDA", "ROCm", "SYCL", "Vulkan")
 
 Line = tuple[str, str]
 
@@ -55,7 +56,7 @@ def doctor(model: str | None, as_json: bool) -> None:
     state = "" if pulled_path(embedder) else ", not pulled"
     _show(("Embedder", f"{embedder.name}{state}, on {embedder_device()}"))
     if not hardware.gpus:
-        _show_gpu_install()
+        _show_gpu_advice(hardware)
 
 
 def _show(*lines: Line) -> None:
@@ -91,7 +92,13 @@ def _model(spec: ModelSpec, hardware: Hardware) -> Iterator[Line]:
         yield "", advice
 
 
-def _show_gpu_install() -> None:
+def _show_gpu_advice(hardware: Hardware) -> None:
+    if built := [name for name in hardware.back_ends if name in _GPU_BACK_ENDS]:
+        click.echo(
+            f"\nllama.cpp is built for {built[0]} but finds no device. "
+            "Check the GPU's driver, and that a container or a variable does not hide the GPU."
+        )
+        return
     package = f"llama-cpp-python=={version('llama-cpp-python')}"
     install = f"pip install --force-reinstall --no-cache-dir --no-deps {package}"
     click.echo(

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -6,6 +7,7 @@ from click.testing import CliRunner
 from localmem.cli.doctor import doctor
 from localmem.cli.models import models, pull
 from localmem.errors import LocalmemError
+from localmem.models import hardware
 from tests.models.local_hub import hub as local_hub  # noqa: F401
 
 QWEN = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
@@ -52,7 +54,6 @@ def test_doctor_judges_a_model_that_is_not_pulled_offline(hub, home):
     assert "huge, not pulled" in text
     assert "3.4 GB of f16 KV cache for 8,192 tokens" in text
     assert "NO: about" in text
-    assert "GGML_CUDA=on" in text or "GPU           none" not in text
     assert "unknown until it is pulled" in run(doctor, "-m", "hf.co/a/b").stdout
 
     report = json.loads(run(doctor, "--json", "-m", "huge").stdout)
@@ -60,6 +61,14 @@ def test_doctor_judges_a_model_that_is_not_pulled_offline(hub, home):
     assert report["cpu_features"]
     assert report["fits"] is False
     assert hub.requests == []
+
+
+@pytest.mark.parametrize(("back_ends", "rebuild"), [(["CPU"], True), (["CUDA", "CPU"], False)])
+def test_doctor_advises_a_rebuild_only_where_the_build_is_at_fault(monkeypatch, back_ends, rebuild):
+    machine = replace(hardware.probe_hardware(), back_ends=back_ends, gpus=[])
+    monkeypatch.setattr(hardware, "probe_hardware", lambda: machine)
+    text = run(doctor).stdout
+    assert ("GGML_CUDA=on" in text, "driver" in text) == (rebuild, not rebuild)
 
 
 def test_doctor_explains_a_file_that_is_not_a_model(tmp_path):
