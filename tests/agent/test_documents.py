@@ -235,3 +235,12 @@ def test_guided_the_sentence_that_answers_is_stressed_and_not_its_heading(guided
     agent.ingest(folder)
     agent.send("What is the budget of Project Heron?")
     assert "Note especially: The budget is 480,000 euros." in script.prompts[0]
+
+
+@pytest.mark.parametrize(("said", "is_marked"), [("It is at Dockside.", False), ("It is in Oslo.", True)])
+def test_guided_a_memory_does_not_cover_for_a_made_up_answer(guided, monkeypatch, said, is_marked):
+    agent, script = guided
+    monkeypatch.setattr("localmem.agent.guided.guide.may_answer", lambda *_: False)
+    agent.remember("Project Falcon has its office at Dockside.")
+    script.steps = [said]
+    assert agent.send("Where is the office of Project Falcon?").text == said + f"\n{UNSUPPORTED}" * is_marked

@@ -61,7 +61,7 @@ class Support:
         return cited
 
     def _best(self, wanted: set[str]) -> int:
-        return max(self._gain(wanted, terms) for terms in self._holds.values())
+        return max((self._gain(wanted, terms) for terms in self._holds.values()), default=0)
 
     def _gain(self, wanted: set[str], terms: set[str]) -> int:
         return len(wanted & terms) + _MIN_WORDS * len(wanted & terms & self._particulars)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from localmem.agent.documents.citing import UNSUPPORTED, is_declining
+from localmem.agent.documents.citing import UNSUPPORTED, Support, is_declining
 from localmem.agent.documents.desk import NOT_SAID
 from localmem.agent.events import Called, Consulted, Event, Recalled
 from localmem.agent.guided.asking import Ask, read_ask
@@ -76,9 +76,15 @@ class Guide:
             if recalled.lines:  # They follow the message, so that the prompt only grows at its end.
                 self._memory.record.add_message("event", recalled.note, name=RECALL)
             yield from reply()
-            is_explained = recalled.lines or self._steps.calls or is_declining(self._steps.said)
-            if parts and ask.is_question and not is_explained:
+            is_for_documents = parts and ask.is_question and (is_theirs or not recalled.lines)
+            if is_for_documents and not self._is_accounted_for(ask, recalled):
                 yield self._steps.say(UNSUPPORTED)
+
+    def _is_accounted_for(self, ask: Ask, recalled: Recall) -> bool:
+        """Whether the reply declines, or has its substance from a tool or from memory."""
+        said = self._steps.said
+        support = Support(said, ask.text, [], "\n".join([*self._steps.desk.known, *recalled.lines]))
+        return bool(self._steps.calls or is_declining(said) or (recalled.lines and not support.is_made_up))
 
     def review(self, through: int) -> Iterator[Called]:
         for message in pending(self._memory, through):

@@ -1,5 +1,6 @@
 """How a small model is given excerpts to answer from, and whether they answer at all."""
 
+from localmem.agent.documents.excerpts import words_of
 from localmem.agent.guided.aside import SmallQuestion
 from localmem.agent.guided.focus import Sentence
 from localmem.agent.guided.lookup import Part
@@ -9,7 +10,9 @@ from localmem.inference.usage import Usage
 _UNKNOWN = "unknown"
 _STRESSED_WITHIN = 0.1
 _JUDGED_WITHIN = 0.15
-_MAX_DOUBT = -0.22  # the logarithm of a chance
+# The logarithm of the chance of "unknown" that is allowed, and what is taken off if no word of the question
+# is in the excerpts. Paraphrase explains a few missing words, so it goes with the cube of their share.
+_MAX_DOUBT, _FOR_MISSING_WORDS = -0.1, 4
 
 
 def _shown(text: str, question: str) -> str:
@@ -44,7 +47,9 @@ def may_answer(model: Model, part: Part, usage: Usage) -> bool:
     title = (leading[0].excerpt.title or leading[0].excerpt.place.name)[:80]
     text = " ".join([f"{title}:", *(sentence.text for sentence in leading)])
     doubt = _QUESTION.log_chance(model, _shown(text, part.english), _UNKNOWN, usage)
-    return doubt < _MAX_DOUBT
+    asked = words_of(part.english)
+    missing = asked - words_of(" ".join(excerpt.shown for excerpt in part.excerpts))
+    return doubt < _MAX_DOUBT - _FOR_MISSING_WORDS * (len(missing) / (len(asked) or 1)) ** 3
 
 
 def view(part: Part, recalled: list[str], manner: str) -> str:
