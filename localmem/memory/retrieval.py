@@ -15,9 +15,9 @@ from localmem.memory.sittings import TURN_BITS
 from localmem.memory.table import PassageTable
 
 # Taken from each list. Fixed, so that a longer list of hits begins like a shorter one.
-CANDIDATES = 60
+CANDIDATES = 40
 # The best of each list bring the turns around them, since an answer may share no word with its question.
-_WITH_NEIGHBOURS = 15
+_WITH_NEIGHBOURS = 10
 _REACH = 2
 _NEAR_ENOUGH = 0.3
 
