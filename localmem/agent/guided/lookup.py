@@ -66,7 +66,7 @@ class Lookup:
         if not (named or _seeks_information(ask)):
             return []
         ids, questions = {document.id for document in named}, _NEXT_QUESTION.split(ask.text)
-        if 1 < len(questions) <= MAX_PARTS and all(map(_stands_alone, questions)):
+        if 1 < len(questions) <= MAX_PARTS and _are_independent(*questions):
             questions = [f"{question.rstrip('?.')}?" for question in questions]
             return [self._found(Part(question, question, whole.is_brief), ids) for question in questions]
         if not _stands_alone(ask.text) and wording.REFERS_BACK.search(ask.text):
@@ -137,5 +137,10 @@ def _seeks_information(ask: Ask) -> bool:
     return ask.is_question or is_keywords or wording.ASKS_FOR_FACTS.search(ask.english) is not None
 
 
-def _stands_alone(question: str) -> bool:
-    return len(words_of(question)) >= (5 if wording.REFERS_BACK.search(question) else 2)
+def _are_independent(first: str, *later: str) -> bool:
+    """In "Who leads Falcon, and what is the budget?" the second leans on the first."""
+    return _stands_alone(first, fewest_words=1) and all(map(_stands_alone, later))
+
+
+def _stands_alone(question: str, fewest_words: int = 2) -> bool:
+    return len(words_of(question)) >= (5 if wording.REFERS_BACK.search(question) else fewest_words)
