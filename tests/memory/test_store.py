@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 import pytest
 
 from localmem.errors import LocalmemError
+from localmem.memory.retrieval import CANDIDATES
 from localmem.memory.store import Memory
 
 FACTS = [
@@ -144,9 +145,8 @@ def test_filters_apply_before_the_best_are_taken(memory):
 
 def test_a_longer_list_of_hits_begins_like_a_shorter_one(memory):
     tell(memory, [f"Cup {n % 20} of tea" for n in range(60)])
-    hits = memory.search("tea", limit=50)
-    assert len({hit.id for hit in hits}) == 50
-    assert hits[:7] == memory.search("tea", limit=7)
+    assert len({hit.id for hit in memory.search("tea", limit=50)}) == 50
+    assert memory.search("tea", limit=CANDIDATES)[:7] == memory.search("tea", limit=7)
 
 
 @pytest.mark.parametrize(
