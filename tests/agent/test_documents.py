@@ -192,7 +192,7 @@ def test_guided_excerpts_are_set_beside_a_question(guided):
 def test_guided_each_of_two_questions_has_its_own_answer_and_source(guided):
     agent, script = guided
     script.steps = ["It is 27 days.", "Marta Ruiz does."]
-    reply = agent.send("How much holiday is there, and who leads Project Falcon?")
+    reply = agent.send("How much holiday do we get, and who leads Project Falcon?")
     assert [source.place.name for source in reply.sources] == ["leave.md", "falcon.txt"]
     assert agent.memory.record.queue()[-1].content == reply.text
 
