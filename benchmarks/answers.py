@@ -10,30 +10,18 @@ import argparse
 import json
 import os
 import random
-import re
 import shutil
-from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-import locomo
-
 from localmem import Agent, Model
+from localmem.bench.suites.locomo import MANNER, f1, read_conversations
 from localmem.grammar.tree import Chars, Literal, repeat, sequence
 from localmem.inference.forms import Form
 from localmem.inference.messages import Turn
 
-MANNER = "Answer in a few words."
 PART_TOKENS = 2000
 SUMMARY_TOKENS = 300
-
-
-def f1(answer, truth):
-    given, wanted = (
-        Counter(word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the", "and"))
-        for text in (answer, truth)
-    )
-    return 2 * (given & wanted).total() / max(given.total() + wanted.total(), 1)
 
 
 def summarise(model, conversation):
@@ -88,7 +76,7 @@ def main():
     options.work.mkdir(exist_ok=True)
     os.environ["LOCALMEM_HOME"] = str(options.work)
 
-    every = [(c, q) for c in locomo.load(options.locomo)[: options.conversations] for q in c.answerable]
+    every = [(c, q) for c in read_conversations(options.locomo)[: options.conversations] for q in c.questions]
     sample = [every[i] for i in sorted(random.Random(0).sample(range(len(every)), options.questions))]
     with Model.load(options.model, context=4096) as model:
         for name, ask in {"summary": ask_summary, "agent": ask_agent}.items():

@@ -16,9 +16,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import locomo
 from recall import mean, recall
 
+from localmem.bench.suites import locomo
 from localmem.memory.documents.ingest import ingest
 from localmem.memory.importing import import_messages
 from localmem.memory.store import Memory
@@ -79,11 +79,11 @@ def measure_together(folder, questions, conversation):
         recalls = {
             name: mean(
                 recall([hit.id for hit in memory.search(question.text, sources=sources)], question)
-                for question in conversation.answerable
+                for question in conversation.questions
             )
             for name, sources in (("recall_alone", ["message"]), ("recall", ["message", "document"]))
         }
-        return {"locomo_questions": len(conversation.answerable)} | recalls | measure(memory, questions)
+        return {"locomo_questions": len(conversation.questions)} | recalls | measure(memory, questions)
 
 
 def main():
@@ -105,7 +105,7 @@ def main():
             results[name] = {"pages": len(memory.record.documents.all())} | measure(memory, questions)
             if options.locomo and name == "all":
                 results["together"] = measure_together(
-                    memory.folder, questions, locomo.load(options.locomo)[0]
+                    memory.folder, questions, locomo.read_conversations(Path(options.locomo))[0]
                 )
     print(json.dumps(results, indent=2))
     if options.save:

@@ -14,12 +14,12 @@ from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
 
-import locomo
 import numpy as np
 from plain_lancedb import PlainTable
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from localmem.bench.suites import locomo
 from localmem.memory import ranking
 from localmem.memory.embedder import load_embedder
 from localmem.memory.importing import import_messages
@@ -79,7 +79,7 @@ def measure_locomo(conversations):
     for conversation in conversations:
         with Memory.open(conversation.name, create=True) as memory:
             import_messages(memory.record, conversation.messages)
-            searches += [Search(memory, conversation, question) for question in conversation.answerable]
+            searches += [Search(memory, conversation, question) for question in conversation.questions]
     by_name = {
         c.name: [search for search in searches if search.conversation == c.name] for c in conversations
     }
@@ -118,7 +118,7 @@ def measure_peers(conversations, folder):
         dates = [datetime.fromisoformat(message["time"]) for message in messages]
         words = [f"{text} {day.day} {day:%B %Y}" for text, day in zip(texts, dates, strict=True)]
         table = PlainTable(folder / conversation.name, words, embedder.embed_passages(texts))
-        for question in conversation.answerable:
+        for question in conversation.questions:
             vector = embedder.embed_query(question.text)
             for method in (table.vectors, table.full_text, table.hybrid_by_rank, table.hybrid_by_score):
                 found = [messages[row]["id"] for row in method(question.text, vector, TOP)]
@@ -180,7 +180,7 @@ def main():
         "--save", type=Path, help="a JSON file to update, such as benchmarks/results/recall.json"
     )
     options = parser.parse_args()
-    conversations = locomo.load(options.data)
+    conversations = locomo.read_conversations(Path(options.data))
     with tempfile.TemporaryDirectory() as os.environ["LOCALMEM_HOME"]:
         home = Path(os.environ["LOCALMEM_HOME"])
         if options.embedder:

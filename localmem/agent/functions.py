@@ -144,6 +144,8 @@ class MemoryFunctions:
         return self._show(pages, next(holding, 1))
 
     def show_page(self, page: int) -> str:
+        if not 1 <= page <= len(self._pages):
+            raise LocalmemError(f"There is no page {page}. There are {len(self._pages)}.")
         self._page = int(page)
         self._read += self._pages[self._page - 1].excerpts
         return self._pages[self._page - 1].text

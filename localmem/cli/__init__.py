@@ -4,7 +4,20 @@ from typing import Any
 
 import click
 
-from localmem.cli import agents, call, chat, doctor, export, forget, importing, ingest, memory, models, search
+from localmem.cli import (
+    agents,
+    bench,
+    call,
+    chat,
+    doctor,
+    export,
+    forget,
+    importing,
+    ingest,
+    memory,
+    models,
+    search,
+)
 from localmem.cli.memory_edit import edit
 from localmem.cli.memory_history import history, undo_
 from localmem.cli.memory_notes import add, notes
@@ -39,6 +52,7 @@ _COMMANDS = [
     forget.forget,
     export.export,
     importing.import_,
+    bench.bench,
     doctor.doctor,
 ]
 

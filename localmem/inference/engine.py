@@ -153,7 +153,7 @@ class Engine:
         parameters.n_ctx = self.window
         parameters.n_batch = parameters.n_ubatch = self._batch_size
         parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
-        parameters.n_threads = parameters.n_threads_batch = spec.threads or _usable_cores()
+        parameters.n_threads = parameters.n_threads_batch = spec.threads or usable_cores()
         parameters.type_k = parameters.type_v = _KV_TYPES[spec.kv_cache]
         if not self._uses_gpu and spec.kv_cache == "f16":
             # On a CPU it slows decoding, the more so the longer the context. A quantised cache needs it.
@@ -196,7 +196,7 @@ def _free(
     llama.llama_model_free(model)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     """Physical cores only: llama.cpp's threads wait for each other, so a shared core slows them all."""
     permitted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(psutil.cpu_count(logical=False) or permitted, permitted)

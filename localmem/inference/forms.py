@@ -25,6 +25,7 @@ class Result:
     value: Any = None  # the answer to a `schema`
     truncated: bool = False  # it was cut short. A call is then still valid, but not what the model meant
     thought: str = ""
+    raw: str = ""  # all that the model wrote after its thought, attempts that were thrown away too
     usage: Usage = field(default_factory=Usage)
 
 
@@ -103,8 +104,8 @@ class CallsForm(Form):
         endings: tuple[str, ...] = (),
     ) -> None:
         self._syntax, self._endings = syntax, endings
-        self._tools, self._required = _chosen(tools, choice)
-        compiled = {tool.name: tool.compile() for tool in self._tools}
+        self.tools, self._required = _chosen(tools, choice)
+        compiled = {tool.name: tool.compile() for tool in self.tools}
         self.schemas = {name: schema for name, schema in compiled.items() if schema}
         if self._required and not self.schemas:
             raise LocalmemError("A call is required, but no tool can be called. Offer one, or use 'auto'.")
@@ -115,7 +116,7 @@ class CallsForm(Form):
         )
         self._parallel = parallel
         self.markup = syntax.write([Call("", {})] * 2)
-        self.outlines = {tool.name: outlines_of(tool.parameters) for tool in self._tools}
+        self.outlines = {tool.name: outlines_of(tool.parameters) for tool in self.tools}
 
     def streamable(self, reply: str) -> str:
         text = self._syntax.settled_text(reply)
@@ -143,7 +144,7 @@ class CallsForm(Form):
 
     def retry(self, result: Result) -> Form:
         choice = "required" if result.calls else "none"
-        return CallsForm(self._syntax, self._tools, choice, parallel=self._parallel, endings=self._endings)
+        return CallsForm(self._syntax, self.tools, choice, parallel=self._parallel, endings=self._endings)
 
 
 def _chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], bool]:

@@ -59,10 +59,11 @@ class Generation:
         return thought, prompt + output.tokens + vocabulary.encode_more(closing + "\n\n")
 
     def answer(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
-        said = ""
+        said, attempts = "", list[str]()
         for temperature in (*_RETRY_TEMPERATURES, None):
             result, problem = yield from self._attempt(prompt, form, limit)
-            result.text = said + result.text
+            attempts.append(result.raw)
+            result.text, result.raw = said + result.text, "\n".join(attempts)
             # An empty list of calls is a way to decline them, and is followed by a reply in text.
             retry = form.retry(result) if problem or not (result.text or result.calls) else form
             if not problem and (retry is form or result.truncated):
@@ -103,7 +104,9 @@ class Generation:
                 sent = len(text)
         reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
         result = _read(form, reply)
-        result = replace(result, text=result.text.strip(), truncated=not output.ended, usage=self._usage)
+        result = replace(
+            result, text=result.text.strip(), raw=reply, truncated=not output.ended, usage=self._usage
+        )
         problem = form.violation(result)
         if len(result.text) > sent and (result.calls or not problem):
             yield result.text[sent:]

@@ -75,11 +75,15 @@ def create_agent(name: str, *, model: str | None = None, exist_ok: bool = False)
         closing(Record(draft / RECORD_FILE)) as record,
         record.transaction(),
     ):
-        persona = "I am a helpful, honest assistant with a long-term memory."
-        record.define_block("persona", persona, description="who you are")
-        record.define_block("human", description="what you know about the user")
+        define_first_blocks(record)
         if model:
             record.set_setting("model", model)
+
+
+def define_first_blocks(record: Record) -> None:
+    persona = "I am a helpful, honest assistant with a long-term memory."
+    record.define_block("persona", persona, description="who you are")
+    record.define_block("human", description="what you know about the user")
 
 
 @contextmanager

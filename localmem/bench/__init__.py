@@ -1,0 +1,1 @@
+"""What `localmem bench` runs: suites of cases, their scoring, and the leaderboard."""
