@@ -1,30 +1,31 @@
 """Function calls beside llama-server, on the same GGUF file and the same prompt tokens.
 
-    python benchmarks/calls.py LLAMA_SERVER BFCL_DATA [--cases 48] [--skip 48] [--model NAME]
+    python benchmarks/calls.py LLAMA_SERVER [--cases 48] [--skip 48] [--model NAME]
 
 Rows are appended to --rows as they finish, so an interrupted run carries on. See docs/speed.md.
 """
 
 import argparse
 import json
-import re
-import socket
-import subprocess
+import random
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from dataclasses import astuple
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import bfcl
 import httpx2
+from llama_server import GREEDY, read_reply, serve
 
 from localmem import Model
+from localmem.bench.suites import bfcl
 from localmem.inference.messages import read_messages
 from localmem.inference.tools import read_tools
 
+CATEGORIES = ("simple", "multiple", "parallel", "irrelevance")
 MAX_TOKENS = 300
 WINDOW = 2048
 SPECULATION = [
@@ -38,64 +39,45 @@ SPECULATION = [
 PEERS = {"llama-server": [], "llama-server, n-gram drafts": SPECULATION}
 
 
-@contextmanager
-def serve(binary: Path, model: Path, slots: str, flags: list[str]) -> Iterator[httpx2.Client]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    # Flash attention, which is on by default, decodes more slowly on a CPU.
-    command = [binary, "-m", model, "-c", str(WINDOW), "-np", "1", "-fa", "off", "--cache-ram", "0"]
-    command += ["--port", str(port), "--slot-save-path", slots, *flags]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    try:
-        with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False) as client:
-            while not _is_ready(client):
-                if process.poll() is not None:
-                    raise SystemExit(f"llama-server did not start: {' '.join(map(str, command))}")
-                time.sleep(0.2)
-            yield client
-    finally:
-        process.terminate()
-        process.wait()
+def sample(odd: bool) -> list[bfcl.BfclCase]:
+    """Seeded, with the categories interleaved. Even lines are for tuning, odd ones for reporting."""
+    cases = bfcl.load(None, "odd" if odd else "even")
+    columns = [[case for case in cases if case.category == category] for category in CATEGORIES]
+    for column in columns:
+        random.Random(0).shuffle(column)
+    return [case for row in zip(*columns, strict=False) for case in row]
 
 
-def _is_ready(client: httpx2.Client) -> bool:
-    try:
-        return client.get("/health").is_success
-    except httpx2.TransportError:
-        return False
-
-
-def ask_peer(client: httpx2.Client, prompt: list[int], case: bfcl.Case) -> dict[str, Any]:
-    request = {"prompt": prompt, "n_predict": MAX_TOKENS, "temperature": 0, "samplers": ["top_k"], "top_k": 1}
+def ask_peer(client: httpx2.Client, prompt: list[int], case: bfcl.BfclCase) -> dict[str, Any]:
+    request = {"prompt": prompt, "n_predict": MAX_TOKENS, **GREEDY}
     answer = client.post("/completion", json=request).raise_for_status().json()
-    timings, calls = answer["timings"], _read_calls(answer["content"])
+    timings, calls = answer["timings"], read_reply(answer["content"], case)
     seconds = {"prompt": timings["prompt_ms"] / 1000, "generate": timings["predicted_ms"] / 1000}
-    return seconds | {"tokens": timings["predicted_n"], "calls": calls, "right": case.is_right(calls)}
+    return seconds | {
+        "tokens": timings["predicted_n"],
+        "calls": list(map(astuple, calls)),
+        "right": case.is_right(calls),
+    }
 
 
-def _read_calls(text: str) -> list[tuple[str, Any]]:
-    listed = re.search(r"\[.*\]", text, re.S)
-    try:
-        return [(call["name"], call["arguments"]) for call in json.loads(listed.group())] if listed else []
-    except ValueError, KeyError, TypeError:
-        return []
-
-
-def ask_localmem(model: Model, case: bfcl.Case) -> dict[str, Any]:
+def ask_localmem(model: Model, case: bfcl.BfclCase) -> dict[str, Any]:
     started = time.perf_counter()
     result = model.call(case.messages, case.tools, temperature=0, max_tokens=MAX_TOKENS)
-    usage, calls = result.usage, [(call.name, call.arguments) for call in result.calls]
+    usage, calls = result.usage, result.calls
     # All but reading the prompt counts as generating: compiling the grammar and validating too.
     generate = time.perf_counter() - started - usage.prompt_seconds
     seconds = {"prompt": usage.prompt_seconds, "generate": generate}
     counts = {"tokens": usage.completion_tokens, "passes": usage.passes}
-    return seconds | counts | {"calls": calls, "right": case.is_right(calls)}
+    return seconds | counts | {"calls": list(map(astuple, calls)), "right": case.is_right(calls)}
 
 
-def run(binary: Path, model: Model, cases: list[bfcl.Case]) -> Iterator[dict[str, Any]]:
+def run(binary: Path, model: Model, cases: list[bfcl.BfclCase]) -> Iterator[dict[str, Any]]:
     with ExitStack() as stack:
         slots = stack.enter_context(tempfile.TemporaryDirectory())
-        plain, drafting = (stack.enter_context(serve(binary, model.path, slots, f)) for f in PEERS.values())
+        plain, drafting = (
+            stack.enter_context(serve(binary, model.path, WINDOW, [*flags, "--slot-save-path", slots]))
+            for flags in PEERS.values()
+        )
         for case in cases:
             prompt = model.encode(read_messages(case.messages), read_tools(case.tools))
             first = ask_peer(plain, prompt, case)
@@ -126,7 +108,6 @@ def report(rows: list[dict[str, Any]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("llama_server", type=Path)
-    parser.add_argument("bfcl_data", type=Path)
     parser.add_argument("--cases", type=int, default=48)
     parser.add_argument("--skip", type=int, default=48, help="cases that were looked at in development")
     parser.add_argument("--model")
@@ -140,7 +121,7 @@ def main() -> None:
     options.rows.touch()
     done = {row["id"] for row in rows()}
     end = options.skip + options.cases
-    cases = bfcl.sample(options.bfcl_data, end, odd=not options.tuning)[options.skip : end]
+    cases = sample(odd=not options.tuning)[options.skip : end]
     if left := [case for case in cases if case.id not in done]:
         with Model.load(options.model, context=WINDOW) as model:
             for row in run(options.llama_server, model, left):

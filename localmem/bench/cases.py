@@ -19,6 +19,10 @@ from localmem.inference.tools import Tool, read_tools
 if TYPE_CHECKING:
     from localmem.bench.contestant import Contestant
     from localmem.bench.runs import Answer
+    from localmem.inference.model import Model
+
+_SPARE_TOKENS = 128
+_THINKING_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,14 @@ class CallCase(Case):
     def wanted(self) -> list[str]:
         """The name of the function in each right call."""
 
+    def max_tokens(self, model: Model) -> int:
+        """Ample for a right answer. With more, a model that rambles would set the pace of a run."""
+        expected = model.count_tokens(json.dumps(self.shown()["expected"], ensure_ascii=False))
+        return 2 * expected + (_THINKING_TOKENS if model.prompter.thinking else _SPARE_TOKENS)
+
     def attempt(self, model: Contestant, scratch: Path) -> Failure | None:
         tools = read_tools(self.tools)
-        model.call(self.messages, tools)
+        model.call(self.messages, tools, max_tokens=self.max_tokens(model))
         last = model.sitting.answers[-1]
         if self.is_right(last.calls):
             return None

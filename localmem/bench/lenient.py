@@ -86,7 +86,8 @@ def _literal(node: ast.expr) -> Any:
 
 def _python_call(tool: Tool, brackets: str) -> Call:
     node = _parse("f" + brackets)
-    assert isinstance(node, ast.Call)
+    if not isinstance(node, ast.Call) or any(isinstance(given, ast.Name) for given in node.args):
+        raise ValueError  # as in "file(s)", or a signature that is being explained
     by_position = zip(tool.parameters.get("properties", ()), node.args, strict=False)
     given = [*by_position, *((keyword.arg, keyword.value) for keyword in node.keywords)]
     return Call(tool.name, {str(key): _literal(value) for key, value in given})

@@ -62,13 +62,16 @@ class CallSyntax:
         return text if calls else short_of(text, self.tag)
 
     def read(self, text: str, names: Iterable[str]) -> list[Call]:
-        """The calls in text that the grammar has admitted."""
+        """The calls in text that the grammar has admitted, but for one that is unfinished."""
         heads = {self.head(name): name for name in names}
         any_head = re.compile("|".join(map(re.escape, heads)))
         calls = []
         position = len(self.tag + self.start)
         while heads and (head := any_head.match(text, position)):
-            arguments, position = json.JSONDecoder().raw_decode(text, head.end())
+            try:
+                arguments, position = json.JSONDecoder().raw_decode(text, head.end())
+            except json.JSONDecodeError:
+                break
             calls.append(Call(heads[head.group()], arguments))
             position += len(self.after_arguments + self.separator)
         return calls

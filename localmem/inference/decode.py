@@ -9,7 +9,7 @@ from localmem.inference.constraint import Constraint
 from localmem.inference.drafts import Drafter
 from localmem.inference.engine import Engine, Logits
 from localmem.inference.output import Output
-from localmem.inference.sampler import Sampler
+from localmem.inference.sampler import Chooser
 from localmem.inference.spelling import forced_text, spell
 from localmem.inference.usage import Usage
 
@@ -17,7 +17,7 @@ from localmem.inference.usage import Usage
 @dataclass(frozen=True)
 class Decoder:
     engine: Engine
-    sampler: Sampler
+    sampler: Chooser
     drafter: Drafter | None
     usage: Usage
 

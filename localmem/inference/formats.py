@@ -6,6 +6,7 @@ from typing import Any
 
 from localmem.grammar import CompiledSchema, to_gbnf
 from localmem.grammar.calls import CallSyntax, reply_tree
+from localmem.inference.listing import listing
 
 
 @dataclass(frozen=True)
@@ -14,19 +15,19 @@ class CallFormat:
 
     name: str
     syntax: CallSyntax
-    trained_prompt: str = ""  # with TOOLS where their JSON goes
+    trained_prompt: str = ""  # with TOOLS where they go
 
     def instructions(self, tools: list[Any], *, brief: bool) -> str:
         """`brief` shows signatures rather than schemas, and leaves the model free to chat."""
-        if brief:
-            listing = "\n".join(_signature(**tool["function"]) for tool in tools)
-        else:
-            listing = json.dumps(tools, ensure_ascii=False)
-            if self.trained_prompt:
-                return self.trained_prompt.replace("TOOLS", listing)
+        functions = [tool["function"] for tool in tools]
+        if self.trained_prompt and not brief:
+            return self.trained_prompt.replace("TOOLS", listing(functions))
+        shown = (
+            "\n".join(_signature(**f) for f in functions) if brief else json.dumps(tools, ensure_ascii=False)
+        )
         example = self.syntax.enclose([self.syntax.head("FUNCTION_NAME") + '{"ARGUMENT": "VALUE"}'])
         return (
-            f"You can call these functions:\n{listing}\n\nTo call one, answer in this form:\n{example}\n"
+            f"You can call these functions:\n{shown}\n\nTo call one, answer in this form:\n{example}\n"
             "When no function is needed, answer in plain text."
         )
 
@@ -46,17 +47,18 @@ def _signature(name: str, description: str, parameters: dict[str, Any]) -> str:
 
 
 # The prompt that SmolLM2 was trained on, from its model card (HuggingFaceTB, Apache-2.0).
+# The tools are moved to its end, so that all before them stays cached.
 _SMOLLM2_PROMPT = (
     "You are an expert in composing functions. You are given a question and a set of possible functions. \n"
     "Based on the question, you will need to make one or more function/tool calls to achieve the purpose. \n"
     "If none of the functions can be used, point it out and refuse to answer. \n"
     "If the given question lacks the parameters required by the function, also point it out.\n\n"
-    "You have access to the following tools:\n<tools>TOOLS</tools>\n\n"
     "The output MUST strictly adhere to the following format, and NO other text MUST be included.\n"
     "The example format is as follows. Please make sure the parameter type is correct. "
     "If no function call is needed, please make the tool calls an empty list '[]'.\n"
     '<tool_call>[\n{"name": "func_name1", "arguments": {"argument1": "value1", "argument2": "value2"}},\n'
-    "... (more tool calls as required)\n]</tool_call>"
+    "... (more tool calls as required)\n]</tool_call>\n\n"
+    "You have access to the following tools:\n<tools>\nTOOLS\n</tools>"
 )
 
 _FORMATS = (

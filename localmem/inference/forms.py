@@ -1,7 +1,7 @@
 """What a reply may be: calls or text, or a JSON value. Each form gives its grammar and reads the result."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,9 @@ from localmem.grammar.calls import Call, CallSyntax, reply_tree, short_of
 from localmem.grammar.prose import prose
 from localmem.grammar.tree import EMPTY, Node
 from localmem.inference.guesses import Guess, Guesser, Outline, outlines_of
+from localmem.inference.messages import Turn
+from localmem.inference.output import Output
+from localmem.inference.sampler import Chooser, Sampler
 from localmem.inference.tools import Tool
 from localmem.inference.usage import Usage
 
@@ -33,6 +36,7 @@ class Form:
     """Text that fits a grammar."""
 
     markup = ""  # control tokens in this text may be sampled, outside strings
+    steer: Callable[[Sampler, Output], Chooser] | None = None  # gives what stands in for the sampler
 
     def __init__(self, tree: Node) -> None:
         self.tree = tree
@@ -92,7 +96,10 @@ class ValueForm(Form):
 
 
 class CallsForm(Form):
-    """Text ends at the first of `endings`, which is no part of it."""
+    """Text ends at the first of `endings`, which is no part of it.
+
+    With `turns`, the conversation that it answers, a calibrated model's calls are weighed against them.
+    """
 
     def __init__(
         self,
@@ -102,39 +109,46 @@ class CallsForm(Form):
         *,
         parallel: bool,
         endings: tuple[str, ...] = (),
+        turns: Sequence[Turn] = (),
     ) -> None:
-        self._syntax, self._endings = syntax, endings
-        self.tools, self._required = _chosen(tools, choice)
+        self.turns = turns
+        self.syntax, self._endings = syntax, endings
+        self.tools, self.required = _chosen(tools, choice)
         compiled = {tool.name: tool.compile() for tool in self.tools}
         self.schemas = {name: schema for name, schema in compiled.items() if schema}
-        if self._required and not self.schemas:
+        if self.required and not self.schemas:
             raise LocalmemError("A call is required, but no tool can be called. Offer one, or use 'auto'.")
         trees = {name: schema.tree for name, schema in self.schemas.items()}
         parallel = parallel and choice in ("auto", "required")
         super().__init__(
-            reply_tree(syntax, trees, required=self._required, parallel=parallel, endings=endings)
+            reply_tree(syntax, trees, required=self.required, parallel=parallel, endings=endings)
         )
-        self._parallel = parallel
+        self.parallel = parallel
         self.markup = syntax.write([Call("", {})] * 2)
         self.outlines = {tool.name: outlines_of(tool.parameters) for tool in self.tools}
 
+    @property
+    def answers_a_request(self) -> bool:
+        """Rather than a function's result, after which a model's habits are others."""
+        return bool(self.schemas and self.turns) and self.turns[-1].role == "user"
+
     def streamable(self, reply: str) -> str:
-        text = self._syntax.settled_text(reply)
+        text = self.syntax.settled_text(reply)
         return min([text, *(short_of(text, ending) for ending in self._endings)], key=len)
 
     def json_part(self, reply: str) -> str:
-        return self._syntax.split(reply)[1]
+        return self.syntax.split(reply)[1]
 
     def guess(self, guesser: Guesser, reply: bytes) -> Iterator[Guess]:
-        opening = self._syntax.opening.encode()
+        opening = self.syntax.opening.encode()
         if self.schemas and len(reply) < len(opening) and opening.startswith(reply):
             yield opening[len(reply) :], 0.97
         yield from super().guess(guesser, reply)
 
     def read(self, reply: str) -> Result:
-        text, calls = self._syntax.split(reply)
+        text, calls = self.syntax.split(reply)
         text = min([text, *(text.removesuffix(ending) for ending in self._endings)], key=len)
-        return Result(text, self._syntax.read(calls, self.schemas))
+        return Result(text, self.syntax.read(calls, self.schemas))
 
     def violation(self, result: Result) -> str | None:
         for call in result.calls:
@@ -143,8 +157,12 @@ class CallsForm(Form):
         return None
 
     def retry(self, result: Result) -> Form:
-        choice = "required" if result.calls else "none"
-        return CallsForm(self._syntax, self.tools, choice, parallel=self._parallel, endings=self._endings)
+        return self.choosing("required" if result.calls else "none")
+
+    def choosing(self, choice: str) -> CallsForm:
+        form = CallsForm(self.syntax, self.tools, choice, parallel=self.parallel, endings=self._endings)
+        form.steer = self.steer
+        return form
 
 
 def _chosen(tools: list[Tool], choice: ToolChoice) -> tuple[list[Tool], bool]:

@@ -119,8 +119,18 @@ class Generation:
         output = Output(vocabulary, context, form.json_part, markup)
         guess = partial(form.guess, Guesser(context, last_message(vocabulary, prompt), form.outlines))
         drafter = Drafter(vocabulary, guess, GPU if self._engine.on_gpu else CPU) if self._drafts else None
-        decoder = Decoder(self._engine, self._sampler, drafter, self._usage)
+        sampler = form.steer(self._sampler, output) if form.steer else self._sampler
+        decoder = Decoder(self._engine, sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)
+
+
+def drained(pieces: Generator[str, None, Result]) -> Result:
+    while True:
+        try:
+            next(pieces)
+        except StopIteration as stop:
+            result: Result = stop.value
+            return result
 
 
 def _read(form: Form, reply: str) -> Result:

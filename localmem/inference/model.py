@@ -10,19 +10,24 @@ from typing import Any, Self
 import numpy as np
 
 from localmem.errors import LocalmemError
+from localmem.inference.calibrated.calibration import calibration_for
+from localmem.inference.calibrated.deliberation import Deliberation
 from localmem.inference.decode import Decoder
 from localmem.inference.engine import Engine
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
-from localmem.inference.generation import Generation
+from localmem.inference.generation import Generation, drained
 from localmem.inference.messages import Messages, Turn, read_messages
 from localmem.inference.prompt import Prompter
 from localmem.inference.sampler import Sampler
+from localmem.inference.shortlist import shortlist
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
 from localmem.inference.usage import Usage
 from localmem.models.catalogue import ASIDE_WINDOW, ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
+
+_SMALL_MODELS_TOOLS = 18
 
 
 class PromptTooLong(LocalmemError):
@@ -46,6 +51,8 @@ class Model:
         except LocalmemError:
             self.close()
             raise
+        is_as_measured = spec.calibrated and self.prompter.format.name == "smollm2"
+        self.calibration = calibration_for(identity) if is_as_measured else None
 
     @classmethod
     def load(cls, name: str | Path | None = None, **settings: Any) -> Self:
@@ -93,8 +100,10 @@ class Model:
             request = f"Answer with JSON that fits this schema:\n{json.dumps(schema, ensure_ascii=False)}"
             turns = [*turns, Turn("user", request)]
         elif offered or tool_choice not in ("auto", "none"):
-            form = CallsForm(self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls)
-        prompt = self.encode(turns, offered)
+            form = CallsForm(
+                self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls, turns=turns
+            )
+        prompt = self.encode(turns, self._shown(turns, offered, form))
         result = yield from self.generate(prompt, form, max_tokens, seed=seed, drafts=drafts, **sampling)
         yield result
 
@@ -126,18 +135,17 @@ class Model:
         thought, length = "", len(prompt)
         if self.prompter.thinking:
             thought, prompt = generation.think(prompt, self.prompter.thinking, max_tokens // 2)
-        result = yield from generation.answer(prompt, form, max(1, max_tokens - (len(prompt) - length)))
+        limit = max(1, max_tokens - (len(prompt) - length))
+        if self.calibration and isinstance(form, CallsForm) and form.answers_a_request:
+            deliberation = Deliberation(generation, self.engine.vocabulary, form, self.calibration)
+            result = yield from deliberation.answer(prompt, limit)
+        else:
+            result = yield from generation.answer(prompt, form, limit)
         return replace(result, thought=thought)
 
     def answer(self, prompt: list[int], form: Form, max_tokens: int, **options: Any) -> Result:
         """What `generate` returns, without its pieces."""
-        pieces = self.generate(prompt, form, max_tokens, **options)
-        while True:
-            try:
-                next(pieces)
-            except StopIteration as stop:
-                result: Result = stop.value
-                return result
+        return drained(self.generate(prompt, form, max_tokens, **options))
 
     def log_chance(self, prompt: list[int], word: str, usage: Usage) -> float:
         """The logarithm of the chance that the answer's first token is that of `word`."""
@@ -183,6 +191,12 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _shown(self, turns: list[Turn], tools: list[Tool], form: Form) -> list[Tool]:
+        most = self.spec.max_tools or (_SMALL_MODELS_TOOLS if self.calibration else len(tools))
+        if isinstance(form, CallsForm) and len(form.tools) == 1 and len(tools) > most:
+            return form.tools  # it was named
+        return shortlist(turns, tools, most)
 
     def _check_size(self, characters: int) -> None:
         """Refuse what cannot fit, without the cost of tokenising it."""

@@ -17,7 +17,7 @@ class Output:
         self, vocabulary: Vocabulary, context: bytes, json_part: Callable[[str], str], markup: Collection[int]
     ) -> None:
         """`markup` are the control tokens that the reply's syntax is made of."""
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
         self._context = context
         self._json_part = json_part
         self._markup = markup
@@ -32,7 +32,7 @@ class Output:
 
     def append(self, token: int) -> None:
         self.tokens.append(token)
-        self.data += self._vocabulary.pieces[token]
+        self.data += self.vocabulary.pieces[token]
 
     def markup(self) -> Collection[int]:
         """The control tokens that may come next. The grammar alone would take them inside a string too."""
@@ -46,7 +46,7 @@ class Output:
             if tokens[-1] == tokens[-1 - period] and len(tokens) >= span:
                 tail = tokens[-span:]
                 if tail[period:] == tail[:-period]:
-                    repeated = self._vocabulary.join(tail)
+                    repeated = self.vocabulary.join(tail)
                     return len(self._open_string() or b"") > len(repeated) and repeated not in self._context
         return False
 

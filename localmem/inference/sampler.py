@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,10 @@ Admits = Callable[[Tokens], NDArray[np.bool_]]
 
 _SHORTLIST = 256
 _DRAWS = 32
+
+
+class Chooser(Protocol):
+    def choose(self, logits: Logits, admits: Admits) -> int | None: ...
 
 
 class Sampler:
@@ -63,6 +68,11 @@ class Sampler:
                 if len(admitted) == wanted or len(tokens) == len(logits) or logits[tokens].min() < floor:
                     break
         return admitted
+
+
+def log_chances(logits: Logits) -> Logits:
+    shifted = np.nan_to_num(logits - logits.max())
+    return np.asarray(shifted - np.log(np.exp(shifted).sum()), np.float32)
 
 
 def _running_total(logits: Logits, temperature: float) -> NDArray[np.float64]:

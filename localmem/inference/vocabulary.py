@@ -96,15 +96,14 @@ class Vocabulary:
 
     def encode(self, prompt: str) -> list[int]:
         """The tokens of a whole prompt, in which whatever is not markup has been escaped."""
-        first, *rest = prompt.split(_BREAK)
-        tokens = self._tokenize(first)
-        for part in rest:
-            tokens += self.encode_more(part)
+        first, _, rest = prompt.partition(_BREAK)
+        tokens = self._tokenize(first) + self.encode_more(rest)
         return [self.bos, *tokens] if self.wants_bos and tokens[:1] != [self.bos] else tokens
 
     def encode_more(self, text: str) -> list[int]:
         """The tokens of text that follows other text."""
-        return self._tokenize(self._lead + text)[self._lead_tokens :]
+        parts = (self._tokenize(self._lead + part)[self._lead_tokens :] for part in text.split(_BREAK))
+        return [token for part in parts for token in part]
 
     @contextmanager
     def held(self) -> Iterator[llama.llama_vocab_p]:

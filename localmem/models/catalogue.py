@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from localmem.errors import LocalmemError, suggest
-from localmem.models.keys import Table, matching, number, one_of, record, rules_of, shares, text, whole
+from localmem.models.keys import Table, matching, number, one_of, record, rules_of, shares, text, truth, whole
 from localmem.paths import home
 
 CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "mistral-args", "airoboros", "generic")
@@ -63,6 +63,8 @@ class ModelSpec:
     context: Annotated[int | None, whole(256, 1 << 24)] = None
     call_format: Annotated[str | None, one_of(CALL_FORMATS)] = None
     chat_template: Annotated[str | None, text] = None
+    calibrated: Annotated[bool, truth] = True
+    max_tools: Annotated[int | None, whole(1, 1000)] = None
     memory: Annotated[str, one_of(("guided", "explicit"))] = "guided"
     sampling: Annotated[Sampling, Table(rules_of(Sampling))] = Sampling()
     threads: Annotated[int | None, whole(1, 512)] = None

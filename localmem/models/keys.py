@@ -23,6 +23,12 @@ def text(key: str, value: object) -> str:
     return value
 
 
+def truth(key: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise _refuse(key, value, "true or false")
+    return value
+
+
 def matching(pattern: str, wanted: str) -> Rule:
     def rule(key: str, value: object) -> object:
         if not re.fullmatch(pattern, text(key, value)):

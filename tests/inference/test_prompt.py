@@ -121,7 +121,7 @@ def test_smollm2_is_known_by_its_template(random_gguf, tmp_path):
     (renamed := tmp_path / "model.gguf").symlink_to(random_gguf("smollm2"))
     with Model.load(renamed) as model:
         assert model.prompter.format.name == "smollm2"
-        assert "<tools>[{" in model.prompter.render([ASK], TOOLS)
+        assert '<tools>\n{"name": "get_weather"' in model.prompter.render([ASK], TOOLS)
 
 
 def test_a_format_that_is_set_wins_over_the_templates(sources):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from localmem.bench.cases import CallCase
+from localmem.bench.failures import schema_failure
 from localmem.errors import LocalmemError, suggest
 from localmem.grammar.calls import Call
 from localmem.inference.messages import read_messages
@@ -47,7 +48,11 @@ class OwnCase(CallCase):
                         return True
             return False
 
-        return len(calls) == len(self.expected) and all(place(wanted, set()) for wanted in self.expected)
+        return (
+            len(calls) == len(self.expected)
+            and not schema_failure(calls, read_tools(self.tools))
+            and all(place(wanted, set()) for wanted in self.expected)
+        )
 
 
 def load(path: Path) -> list[OwnCase]:

@@ -1,0 +1,94 @@
+"""The course of a calibrated answer: propose calls, decide whether any is due, and ask for one left out."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from functools import partial
+
+from localmem.grammar.calls import Call
+from localmem.inference.agenda import agenda
+from localmem.inference.calibrated.calibration import Calibration
+from localmem.inference.calibrated.evidence import Evidence
+from localmem.inference.calibrated.review import Review
+from localmem.inference.calibrated.steering import Leanings, Proposal, Steering
+from localmem.inference.forms import CallsForm, Result
+from localmem.inference.generation import Generation, InvalidOutput, drained
+from localmem.inference.vocabulary import Vocabulary
+
+# Added to logits: of the function that is next on the agenda, and of a value that nobody has said.
+_NEXT_FUNCTION = 5.0
+_UNSAID_VALUE = -2.0
+
+
+class Deliberation:
+    def __init__(
+        self, generation: Generation, vocabulary: Vocabulary, form: CallsForm, calibration: Calibration
+    ) -> None:
+        self._generation, self._vocabulary, self._form = generation, vocabulary, form
+        self._calibration = calibration
+        self._evidence = Evidence(form.turns)
+        self._agenda = agenda(self._evidence.request, form.tools)
+        self._review = Review(form, self._evidence, self._agenda, rambles=calibration.rambles)
+        self._raw: list[str] = []
+
+    def answer(self, prompt: list[int], limit: int) -> Generator[str, None, Result]:
+        try:
+            result, proposals = self._propose(prompt, self._form.choosing("required"), limit, [])
+        except InvalidOutput:  # of a call that the model may never have wanted to make
+            return (yield from self._generation.answer(prompt, self._form, limit))
+        if not self._is_due(proposals[0]):
+            result = yield from self._generation.answer(prompt, self._form.choosing("none"), limit)
+            self._raw.append(result.raw)
+        elif not result.truncated:
+            result.calls = self._completed(prompt, self._review.kept([], proposals), limit)
+        return replace(result, raw="\n".join(self._raw))
+
+    def _is_due(self, first: Proposal) -> bool:
+        return self._form.required or self._calibration.is_due(self._review.signs(first))
+
+    def _propose(
+        self, prompt: list[int], form: CallsForm, limit: int, made: list[Call]
+    ) -> tuple[Result, list[Proposal]]:
+        leanings = Leanings(partial(self._function_leanings, made), self._value_leaning)
+        steering = Steering(form.syntax, leanings, partial(self._has_strayed, made))
+        form.steer = steering.follow
+        result = drained(self._generation.answer(prompt, form, limit))
+        self._raw.append(result.raw if not steering.was_stopped else steering.written)
+        result.truncated &= not steering.was_stopped
+        return result, steering.proposals(result.calls)
+
+    def _has_strayed(self, made: list[Call], proposals: list[Proposal]) -> bool:
+        dropped = len(made) + len(proposals) - len(self._review.kept(made, proposals))
+        return not (made or self._is_due(proposals[0])) or dropped > (0 if self._calibration.rambles else 1)
+
+    def _function_leanings(self, made: list[Call], calls: list[Call]) -> dict[str, float]:
+        called = [call.name for call in (*made, *calls)]
+        shares = dict.fromkeys(self._form.schemas, 0.0) | dict.fromkeys(self._agenda, 0.5)
+        shares |= dict.fromkeys(called[-1:], 0.75) | dict.fromkeys(self._left(called)[:1], 1.0)
+        return {name: _NEXT_FUNCTION * share for name, share in shares.items()}
+
+    def _value_leaning(self, start: str) -> float:
+        return 0 if self._evidence.may_begin(start) else _UNSAID_VALUE
+
+    def _left(self, called: list[str]) -> list[str]:
+        return [name for name in self._agenda if name not in called]
+
+    def _completed(self, prompt: list[int], calls: list[Call], limit: int) -> list[Call]:
+        """While the agenda has a function left and the request has values left, the list is opened again."""
+        syntax, unused = self._form.syntax, self._evidence.unused
+        while self._form.parallel and (left := self._left([call.name for call in calls])) and unused(calls):
+            written = syntax.write(calls).removesuffix(syntax.end) + syntax.separator.rstrip()
+            so_far = self._vocabulary.encode_more(self._vocabulary.escape(written))
+            if len(so_far) >= limit:
+                break
+            one_more = CallsForm(
+                replace(syntax, tag="", start=""), self._form.tools, "required", parallel=False
+            )
+            try:
+                result, proposals = self._propose(prompt + so_far, one_more, limit - len(so_far), calls)
+            except InvalidOutput:
+                break
+            longer = self._review.kept(calls, proposals)
+            if result.truncated or longer[-1].name not in left or unused(longer) == unused(calls):
+                break
+            calls = longer
+        return calls

@@ -1,0 +1,77 @@
+"""What to keep of the calls that a model proposes."""
+
+import math
+from collections.abc import Sequence
+
+from localmem.grammar.calls import Call
+from localmem.inference.calibrated.calibration import Signs
+from localmem.inference.calibrated.evidence import Evidence, is_checkable
+from localmem.inference.calibrated.steering import Proposal
+from localmem.inference.forms import CallsForm
+from localmem.inference.relevance import content_stems, stems, words_of
+
+_GUESS = 0.25  # the doubt from which a value is a guess: the model gave it a chance of under 78%
+_MAX_DOUBT = 4.0
+# Past these bounds a sign says no more.
+_ODDS, _WORDS = (-12.0, 6.0), (4, 150)
+
+
+class Review:
+    def __init__(self, form: CallsForm, evidence: Evidence, agenda: list[str], *, rambles: bool) -> None:
+        self._form, self._evidence, self._agenda, self._rambles = form, evidence, agenda, rambles
+
+    def signs(self, first: Proposal) -> Signs:
+        [tool] = [tool for tool in self._form.tools if tool.name == first.call.name]
+        name = set(stems(tool.name))
+        doubts = [first.doubts[key] for key, value in first.call.arguments.items() if is_checkable(value)]
+        return Signs(
+            min(max(first.odds, _ODDS[0]), _ODDS[1]),
+            math.log(min(max(len(stems(words_of(tool))), _WORDS[0]), _WORDS[1])),
+            len(name & content_stems(self._evidence.request)) / (len(name) or 1),
+            self._unsupported(self._without_guesses(first)),
+            min(max(doubts, default=0), _MAX_DOUBT),
+        )
+
+    def kept(self, made: Sequence[Call], proposals: Sequence[Proposal]) -> list[Call]:
+        """`made`, and those of the proposals that add something to it."""
+        kept = list(made)
+        for call in map(self._without_guesses, proposals):
+            if not kept or self._adds_to(kept, call):
+                kept.append(call)
+        return kept
+
+    def _adds_to(self, made: list[Call], call: Call) -> bool:
+        if call in made:
+            return self._evidence.asks_for_repeats
+        is_news = self._evidence.unused([*made, call]) < self._evidence.unused(made)
+        # Where the first call came from the model's knowledge, as of capitals, the others may too.
+        if self._unsupported(call) > max(0.5, self._unsupported(made[0])):
+            return is_news and not self._rambles
+        if is_news:
+            return True
+        if same := [other for other in made if other.name == call.name]:
+            return not self._rambles and all(self._differs(call, other) for other in same)
+        return call.name in self._agenda or not (self._agenda or self._rambles)
+
+    def _differs(self, call: Call, other: Call) -> bool:
+        """Other than by a value that was made up in place of one that was said, or of none."""
+        supports, earlier = self._evidence.supports, other.arguments
+        return any(
+            isinstance(value, bool) or supports(value) or (key in earlier and not supports(earlier[key]))
+            for key, value in call.arguments.items()
+            if value != earlier.get(key)
+        )
+
+    def _unsupported(self, call: Call) -> float:
+        values = list(filter(is_checkable, call.arguments.values()))
+        return sum(not self._evidence.supports(value) for value in values) / len(values) if values else 0.5
+
+    def _without_guesses(self, proposal: Proposal) -> Call:
+        """An argument that nobody has said and the model was unsure of is left out, if the schema allows."""
+        name, arguments = proposal.call.name, proposal.call.arguments
+        for key, value in proposal.call.arguments.items():
+            said = self._evidence.supports(key if isinstance(value, bool) else value)
+            if proposal.doubts[key] >= _GUESS and not said:
+                rest = {other: item for other, item in arguments.items() if other != key}
+                arguments = arguments if self._form.schemas[name].violation(rest) else rest
+        return Call(name, arguments)
