@@ -64,8 +64,9 @@ def main():
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--cases", type=int, default=240)
     parser.add_argument("--flags", default="", help="more of them for llama-server")
-    parser.add_argument("--rows", type=Path, default=Path(__file__).parent / "results" / "llama_server.jsonl")
+    parser.add_argument("--rows", type=Path, help="default: results/llama-server-MODEL.jsonl")
     options = parser.parse_args()
+    options.rows = options.rows or Path(__file__).parent / "results" / f"llama-server-{options.model}.jsonl"
 
     def replies():
         return {row["id"]: row["reply"] for row in map(json.loads, options.rows.read_bytes().splitlines())}
@@ -76,6 +77,8 @@ def main():
     if left := [case for case in cases if case.id not in done]:
         ask(options, left)
     runs = [run for run in map(read_run, run_files(options.results)) if run.setup.model == options.model]
+    if len({run.setup.entry for run in runs}) != 1:
+        raise SystemExit(f"{options.results} must hold runs of {options.model} by one version of localmem.")
     ours = {o.id: o.grammar.failure is None for run in runs for o in run.outcomes if o.suite == "bfcl"}
     report(cases, ours, replies())
 

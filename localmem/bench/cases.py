@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from localmem.bench.failures import Failure, choice_failure, schema_failure
 from localmem.grammar.calls import Call
@@ -50,6 +50,7 @@ class CallCase(Case):
 
     messages: list[dict[str, Any]]
     tools: list[dict[str, Any]]
+    forgives_malformed: ClassVar[bool] = False  # whether what cannot be read counts as no call
 
     @abstractmethod
     def is_right(self, calls: Sequence[Call]) -> bool: ...
@@ -67,7 +68,7 @@ class CallCase(Case):
         tools = read_tools(self.tools)
         model.call(self.messages, tools, max_tokens=self.max_tokens(model))
         last = model.sitting.answers[-1]
-        if self.is_right(last.calls):
+        if self.is_right(last.calls) and (self.forgives_malformed or not last.is_malformed):
             return None
         called = (call.name for call in last.calls)
         return form_failure([last], tools) or choice_failure(called, self.wanted())

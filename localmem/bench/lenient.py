@@ -100,6 +100,8 @@ def _calls_in(value: Any, tools: dict[str, Tool]) -> list[Call]:
         return []
     named_by = next((key for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
     given = [value[key] for key in _ARGUMENT_KEYS if key in value]
+    if named_by and "description" in value and "arguments" not in value:
+        return []  # it quotes a definition
     if named_by and given:
         return [Call(value[named_by], _arguments(given[0]))]
     if named_by and value[named_by] in tools:

@@ -7,7 +7,10 @@ from localmem.inference.relevance import Relevance
 from localmem.inference.tools import Tool
 
 _CLAUSE_END = re.compile(r"(?<=[.?!;])\s+|\n|,? (?:and|then|also|but) (?:then |also )?")
-_DENIAL = re.compile(r"\b(not|never|no need|instead of|rather than|already|dont)\b|n['’]t\b", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"\b(not|never|no need|instead of|rather than|already|dont)\b(?! forget)|n['’]t\b(?! forget)",
+    re.IGNORECASE,
+)
 _STATEMENT = re.compile(
     r"\W*(\w+, )?(i|we|he|she|they|it|my|our|his|her|their|this|that|there)\b", re.IGNORECASE
 )

@@ -60,6 +60,7 @@ class Generation:
 
     def answer(self, prompt: list[int], form: Form, limit: int) -> Generator[str, None, Result]:
         said, attempts = "", list[str]()
+        self._sampler.tighten()
         for temperature in (*_RETRY_TEMPERATURES, None):
             result, problem = yield from self._attempt(prompt, form, limit)
             attempts.append(result.raw)

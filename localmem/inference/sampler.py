@@ -23,13 +23,17 @@ class Chooser(Protocol):
 
 class Sampler:
     def __init__(self, sampling: Sampling, seed: int | None) -> None:
-        self._sampling = sampling
+        self._sampling = self._given = sampling
         self._random = np.random.default_rng(None if seed is None else seed % 2**64)
 
     def loosen(self, temperature: float) -> None:
         """Sample from now on at no less than `temperature`, and let unlikely tokens in."""
         temperature = max(temperature, self._sampling.temperature)
         self._sampling = Sampling(temperature, top_k=max(self._sampling.top_k, 40), top_p=1, min_p=0)
+
+    def tighten(self) -> None:
+        """Undo `loosen`."""
+        self._sampling = self._given
 
     def choose(self, logits: Logits, admits: Admits) -> int | None:
         """The next token, or None if the vocabulary has none that the grammar admits."""

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from localmem import Model
@@ -35,6 +37,7 @@ def ask(family, push, monkeypatch):
         push(model, *(write(one) if isinstance(one, list) else one for one in attempts))
         return model.call(messages, TOOLS, **options)
 
+    run.model = model
     return run
 
 
@@ -63,6 +66,20 @@ def test_repeats_and_inventions_are_dropped_and_end_the_list(ask):
     assert ask("The forecast for Oslo and Rome.", [OSLO, ROME]).calls == [OSLO, ROME]
     assert ask("Check Oslo's forecast twice.", [OSLO, OSLO]).calls == [OSLO, OSLO]
     assert ask("Forecasts for two capitals.", [OSLO, ROME], tool_choice="required").calls == [OSLO, ROME]
+
+
+@pytest.mark.parametrize(
+    ("message", "cities", "kept"),
+    [
+        ("forecasts for oslo and rome", ["oslo", "rome", "bern"], 2),
+        ("Forecasts for zones 5 and 50.", ["5", "50", "5"], 2),
+        ("The forecast for Oslo, and its opening times.", ["Oslo", "Oslo"], 1),
+    ],
+)
+def test_a_model_that_rambles_is_heard_while_it_follows_the_request(ask, monkeypatch, message, cities, kept):
+    monkeypatch.setattr(ask.model, "calibration", replace(ONLY_IF_SAID, rambles=True))
+    calls = [Call("forecast", {"city": city}) for city in cities]
+    assert ask(message, calls).calls == calls[:kept]
 
 
 def test_a_call_that_was_cut_short_says_so(ask):
@@ -121,6 +138,7 @@ def test_evidence(value, is_said):
         ("Book a hotel in Rome, then get the weather.", ["book_hotel", "forecast"]),
         ("Don't book a hotel. What is the forecast?", ["forecast"]),
         ("We have a hotel room. I'd like the weather.", ["forecast"]),
+        ("Don't forget to book a hotel.", ["book_hotel"]),
         ("Hello there.", []),
     ],
 )

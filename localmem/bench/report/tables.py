@@ -9,6 +9,7 @@ from localmem.models.progress import size_text
 
 METHOD = (
     "Ranges are 95% confidence intervals: where two overlap widely, the order may be chance. "
+    "With no grammar, a model gets the same prompt and no calibration either. "
     "Speed and memory are measured with the grammar."
 )
 

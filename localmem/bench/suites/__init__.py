@@ -18,7 +18,7 @@ def load_suite(given: str, lines: str = "odd") -> Suite:
     if given == "memory":
         cases = memory.load()
     elif name == "bfcl":
-        cases = bfcl.load(path, lines)
+        name, cases = name if lines == "odd" else f"{name}-{lines}", bfcl.load(path, lines)
     elif name == "locomo":
         if path is None:
             raise LocalmemError("LoCoMo is not shipped. Download locomo10.json, and give locomo=PATH.")

@@ -36,6 +36,7 @@ _REMEDY = f"Get the wheel of bfcl-eval {RELEASE}, and give bfcl=PATH."
 class BfclCase(CallCase):
     functions: list[dict[str, Any]]  # `tools` with BFCL's own names for types
     answers: list[dict[str, Any]] | None  # None where any call is right
+    forgives_malformed = True
 
     def shown(self) -> dict[str, Any]:
         expected = "any call" if self.answers is None else self.answers or "no call"

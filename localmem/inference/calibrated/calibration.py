@@ -32,7 +32,7 @@ class Calibration:
 _MEASURED = {
     "smollm217b": Calibration(Signs(0.57, -1.13, 3.76, -3.47, -1.28), -3.45, rambles=False),
     "smollm2360m": Calibration(Signs(0.22, -1.31, 3.1, -6.12, -1.4), -7.07, rambles=True),
-    "smollm2135m": Calibration(Signs(0, 0, 3, -3, -1), -2, rambles=True),
+    "smollm2135m": Calibration(Signs(0.09, -0.87, 2.56, -5.22, -1.5), -6.59, rambles=True),
 }
 
 

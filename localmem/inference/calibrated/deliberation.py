@@ -38,8 +38,9 @@ class Deliberation:
         if not self._is_due(proposals[0]):
             result = yield from self._generation.answer(prompt, self._form.choosing("none"), limit)
             self._raw.append(result.raw)
-        elif not result.truncated:
-            result.calls = self._completed(prompt, self._review.kept([], proposals), limit)
+        else:
+            result.calls = self._review.kept([], proposals)
+            self._complete(prompt, result, limit)
         return replace(result, raw="\n".join(self._raw))
 
     def _is_due(self, first: Proposal) -> bool:
@@ -72,23 +73,20 @@ class Deliberation:
     def _left(self, called: list[str]) -> list[str]:
         return [name for name in self._agenda if name not in called]
 
-    def _completed(self, prompt: list[int], calls: list[Call], limit: int) -> list[Call]:
+    def _complete(self, prompt: list[int], result: Result, limit: int) -> None:
         """While the agenda has a function left and the request has values left, the list is opened again."""
-        syntax, unused = self._form.syntax, self._evidence.unused
-        while self._form.parallel and (left := self._left([call.name for call in calls])) and unused(calls):
+        syntax, vocabulary, unused = self._form.syntax, self._vocabulary, self._evidence.unused
+        while self._form.parallel and not result.truncated and unused(calls := result.calls):
+            if not (left := self._left([call.name for call in calls])):
+                return
             written = syntax.write(calls).removesuffix(syntax.end) + syntax.separator.rstrip()
-            so_far = self._vocabulary.encode_more(self._vocabulary.escape(written))
-            if len(so_far) >= limit:
-                break
-            one_more = CallsForm(
-                replace(syntax, tag="", start=""), self._form.tools, "required", parallel=False
-            )
+            so_far = vocabulary.encode_more(vocabulary.escape(written))
+            form = CallsForm(replace(syntax, tag="", start=""), self._form.tools, "required", parallel=False)
             try:
-                result, proposals = self._propose(prompt + so_far, one_more, limit - len(so_far), calls)
+                more, proposals = self._propose(prompt + so_far, form, limit, calls)
             except InvalidOutput:
-                break
+                return
             longer = self._review.kept(calls, proposals)
-            if result.truncated or longer[-1].name not in left or unused(longer) == unused(calls):
-                break
-            calls = longer
-        return calls
+            if longer[-1].name not in left or unused(longer) == unused(calls):
+                return
+            result.calls, result.truncated = longer, more.truncated

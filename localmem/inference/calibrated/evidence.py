@@ -10,42 +10,27 @@ from localmem.inference.relevance import content_stems
 from localmem.inference.request import names_in
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 _NUMBER_WORDS = {
-    **dict(
-        zip(
-            [
-                "zero",
-                "one",
-                "two",
-                "three",
-                "four",
-                "five",
-                "six",
-                "seven",
-                "eight",
-                "nine",
-                "ten",
-                "eleven",
-                "twelve",
-            ],
-            range(13),
-            strict=True,
-        )
-    ),
-    "fifteen": 15,
-    "twenty": 20,
-    "thirty": 30,
-    "forty": 40,
-    "fifty": 50,
-    "hundred": 100,
-    "dozen": 12,
+    **{word: str(number) for number, word in enumerate(f"{_UNITS} seventeen eighteen nineteen".split())},
+    **{word: str(10 * number) for number, word in enumerate(_TENS.split(), 2)},
+    "thousand": "1000",
+    "dozen": "12",
     "half": "0.5 30",
     "quarter": "0.25 15",
-    "hour": 60,
-    "week": 7,
-    "percent": 0,
+    "hour": "60",
+    "week": "7",
+    "percent": "0",  # with which a fraction begins
 }
-_REPEATS = re.compile(r"\b(twice|thrice|\w+ times)\b(?! [\d(])", re.IGNORECASE)
+_COUNTS = "|".join([r"\d+", "several", "multiple", *_UNITS.split()])
+_REPEATS = re.compile(rf"\b(twice|thrice|({_COUNTS}) times)\b(?! [\d(])", re.IGNORECASE)
+_SWITCHES = {
+    True: re.compile(r"\b((turn|switch)\w*( \w+){0,3} on|enable|yes)\b", re.IGNORECASE),
+    False: re.compile(r"\b(off|disable|no|not|without)\b|n['’]t\b", re.IGNORECASE),
+}
 _COMPOSED_WORDS = 7
 
 
@@ -55,12 +40,12 @@ class Evidence:
         self.asks_for_repeats = bool(_REPEATS.search(self.request))
         said = " ".join(f"{turn.text} {_text([call.arguments for call in turn.calls])}" for turn in turns)
         words = re.findall(r"[^\W_]+", said.replace("%", " percent ").casefold())
-        numbers = " ".join(str(_NUMBER_WORDS[word]) for word in words if word in _NUMBER_WORDS)
+        numbers = " ".join(_NUMBER_WORDS[word] for word in words if word in _NUMBER_WORDS)
         self._said = said.casefold()
         self._words = f" {' '.join(set(words))} {numbers}"
         self._marks = _marks(f"{said} {numbers}")
-        self._values = [{digits} for digits in _digits(self.request)]
-        self._values += [_marks(name.decode()) for [name] in names_in(self.request.encode(errors="replace"))]
+        self._numbers, self._asked = _numbers(self.request), content_stems(self.request)
+        self._names = [_marks(name.decode()) for [name] in names_in(self.request.encode(errors="replace"))]
 
     def supports(self, value: Any) -> bool:
         """Whether any part of `value` has been said."""
@@ -68,14 +53,26 @@ class Evidence:
         marks = _marks(text)
         return not marks.isdisjoint(self._marks) if marks else bool(text) and text.casefold() in self._said
 
+    def supports_truth(self, key: str, value: bool) -> bool:
+        """Whether the request speaks of the matter, or of switching something."""
+        return self.supports(key) or bool(_SWITCHES[value].search(self.request))
+
     def may_begin(self, start: str) -> bool:
         """Whether a value that begins so could be a copy of something said. An empty one is none."""
         return start[0] not in '"]' and (not start[0].isalnum() or f" {start.casefold()}" in self._words)
 
     def unused(self, calls: Iterable[Call]) -> int:
         """How many of the request's numbers and names none of the calls holds."""
-        used = _marks(_text([call.arguments for call in calls]))
-        return sum(bool(marks) and used.isdisjoint(marks) for marks in self._values)
+        text = _text([call.arguments for call in calls])
+        used, numbers = _marks(text), _numbers(text)
+        converted = _digits(" ".join(numbers - self._numbers))  # such as 0.05, for 5%
+        left = [number for number in self._numbers - numbers if not _digits(number) & converted]
+        return len(left) + sum(bool(marks) and used.isdisjoint(marks) for marks in self._names)
+
+    def is_fresh(self, value: Any, calls: Iterable[Call]) -> bool:
+        """Whether `value` is all words of the request that none of the calls holds."""
+        words = content_stems(_text(value))
+        return bool(words) and words <= self._asked - content_stems(_text([c.arguments for c in calls]))
 
 
 def is_checkable(value: Any) -> bool:
@@ -101,6 +98,10 @@ def _marks(text: str) -> set[str]:
     return content_stems(text) | _digits(text)
 
 
+def _numbers(text: str) -> set[str]:
+    return {number.replace(",", "").removesuffix(".0") for number in _NUMBER.findall(text)}
+
+
 def _digits(text: str) -> set[str]:
     """Each number's significant digits, so that 5% matches 0.05, and 2 million matches 2000000."""
-    return {re.sub(r"\D", "", number).strip("0") for number in _NUMBER.findall(text)}
+    return {number.replace(".", "").strip("0") for number in _numbers(text)}

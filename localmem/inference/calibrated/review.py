@@ -47,11 +47,12 @@ class Review:
         # Where the first call came from the model's knowledge, as of capitals, the others may too.
         if self._unsupported(call) > max(0.5, self._unsupported(made[0])):
             return is_news and not self._rambles
-        if is_news:
-            return True
-        if same := [other for other in made if other.name == call.name]:
-            return not self._rambles and all(self._differs(call, other) for other in same)
-        return call.name in self._agenda or not (self._agenda or self._rambles)
+        if not (same := [other for other in made if other.name == call.name]):
+            return is_news or call.name in self._agenda or not (self._agenda or self._rambles)
+        if self._rambles:
+            keys = [key for key in call.arguments if key in same[-1].arguments]
+            return is_news or any(self._evidence.is_fresh(call.arguments[key], made) for key in keys)
+        return is_news or all(self._differs(call, other) for other in same)
 
     def _differs(self, call: Call, other: Call) -> bool:
         """Other than by a value that was made up in place of one that was said, or of none."""
@@ -66,12 +67,15 @@ class Review:
         values = list(filter(is_checkable, call.arguments.values()))
         return sum(not self._evidence.supports(value) for value in values) / len(values) if values else 0.5
 
+    def _is_said(self, key: str, value: object) -> bool:
+        evidence = self._evidence
+        return evidence.supports_truth(key, value) if isinstance(value, bool) else evidence.supports(value)
+
     def _without_guesses(self, proposal: Proposal) -> Call:
         """An argument that nobody has said and the model was unsure of is left out, if the schema allows."""
         name, arguments = proposal.call.name, proposal.call.arguments
         for key, value in proposal.call.arguments.items():
-            said = self._evidence.supports(key if isinstance(value, bool) else value)
-            if proposal.doubts[key] >= _GUESS and not said:
+            if proposal.doubts[key] >= _GUESS and not self._is_said(key, value):
                 rest = {other: item for other, item in arguments.items() if other != key}
                 arguments = arguments if self._form.schemas[name].violation(rest) else rest
         return Call(name, arguments)

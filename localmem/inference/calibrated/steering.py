@@ -62,7 +62,10 @@ class Steering:
             chances = log_chances(logits)
             first = self._output.vocabulary.encode_more(self._syntax.opening)[0]
             self._odds = float(chances[first] - np.log(np.exp(np.delete(chances, first)).sum() + 1e-9))
-        calls = self._syntax.read(self._output.text.lstrip(), self._leanings.functions([]))
+        try:
+            calls = self._syntax.read(self._output.text.lstrip(), self._leanings.functions([]))
+        except ValueError, RecursionError:  # a value too long or deep to read, which is reported at the end
+            return None
         is_new, self._finished = len(calls) > self._finished, len(calls)
         if is_new and self._has_strayed(self.proposals(calls)):
             self.was_stopped = True
