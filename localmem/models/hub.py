@@ -1,4 +1,4 @@
-"""The only code in localmem that uses the network: it lists a hub repository and downloads its files."""
+"""Lists a hub repository and downloads its files: the only use of the network, but for fetching BFCL."""
 
 import hashlib
 import os

@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +68,13 @@ def test_a_process_that_dies_is_reported(tmp_path):
     threading.Thread(target=kill, daemon=True).start()
     with pytest.raises(LocalmemError, match="process died"):
         running.run_apart(SPEC, [load_suite("memory")], tmp_path)
+
+
+def test_a_run_in_format_1_opens():
+    stored = Path(__file__).parents[1] / "fixtures" / "bench-1.run.jsonl"
+    run = read_run(stored)
+    assert (run.setup.model, len(run.outcomes)) == ("old", 9)
+    assert (run.outcomes[0].free.failure, run.outcomes[0].free.answers[0].raw) == (Failure.MALFORMED, "Hello")
 
 
 def test_two_runs_cannot_write_one_file(tmp_path):
