@@ -1,5 +1,7 @@
 from dataclasses import replace
+from typing import Literal
 
+import numpy as np
 import pytest
 
 from localmem import Model
@@ -22,7 +24,7 @@ def book_hotel(city: str):
 
 
 TOOLS = read_tools([forecast, book_hotel])
-ONLY_IF_SAID = Calibration(Signs(odds=0, detail=0, match=0, unsupported=-1, doubt=0), -0.6, rambles=False)
+ONLY_IF_SAID = Calibration(Signs(odds=0, detail=0, match=0, unsupported=-1, doubt=0), -0.6, is_careless=False)
 OSLO, ROME = Call("forecast", {"city": "Oslo"}), Call("forecast", {"city": "Rome"})
 
 
@@ -77,9 +79,46 @@ def test_repeats_and_inventions_are_dropped_and_end_the_list(ask):
     ],
 )
 def test_a_model_that_rambles_is_heard_while_it_follows_the_request(ask, monkeypatch, message, cities, kept):
-    monkeypatch.setattr(ask.model, "calibration", replace(ONLY_IF_SAID, rambles=True))
+    monkeypatch.setattr(ask.model, "calibration", replace(ONLY_IF_SAID, is_careless=True))
     calls = [Call("forecast", {"city": city}) for city in cities]
     assert ask(message, calls).calls == calls[:kept]
+
+
+@pytest.mark.parametrize(
+    ("message", "is_careless", "arguments"),
+    [
+        ("Dim the hall, and fade it.", True, {"room": "hall", "fade": True}),
+        ("Dim the hall, and fade it.", False, {"room": "hall"}),
+        ("Dim the hall, with no fade.", True, {"room": "hall", "fade": False}),
+        ("Dim the hall.", True, {"room": "hall"}),
+    ],
+)
+def test_a_careless_model_is_held_to_a_parameter_that_the_request_names(
+    ask, monkeypatch, message, is_careless, arguments
+):
+    def dim(room: Literal["hall", "loft"], fade: bool = False):
+        """Dim a light."""
+
+    def predict(tokens, outputs):
+        """It would rather end than go on, and rather write false than true, but only just."""
+        logits = np.full((outputs, vocabulary.size), -50, np.float32)
+        for piece, logit in {
+            '"}': 3,
+            "}}": 3,
+            "]": 3,
+            "room": 2,
+            "hall": 2,
+            '",': 1,
+            " false": 2,
+            " true": 1,
+        }.items():
+            logits[:, vocabulary.pieces.index(piece.encode())] = logit
+        return logits
+
+    vocabulary = ask.model.engine.vocabulary
+    monkeypatch.setitem(vars(ask.model.engine), "predict", predict)
+    monkeypatch.setattr(ask.model, "calibration", replace(ONLY_IF_SAID, is_careless=is_careless))
+    assert ask.model.call(message, [dim], "dim").calls == [Call("dim", arguments)]
 
 
 def test_a_call_that_was_cut_short_says_so(ask):

@@ -1,17 +1,17 @@
 """The real SmolLM2-135M, converted, against transformers. The first run downloads it."""
 
 import json
-from pathlib import Path
 
 import numpy as np
+import platformdirs
 import pytest
 import torch
-from huggingface_hub import snapshot_download
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from localmem.models.architecture import Architecture
 from localmem.models.catalogue import find_model
 from localmem.models.convert import convert
+from localmem.models.hub import Repo
 from localmem.models.pull import pull
 from localmem.native import llama
 from tests.models.checkpoints import CORPUS, TEXT, Native, reference_logits
@@ -26,13 +26,11 @@ CHAT = [
 def checkpoint():
     repo = find_model("smollm2-135m").repo
     files = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
-    try:
-        folder = Path(snapshot_download(repo, allow_patterns=files, local_files_only=True))
-        if all((folder / name).exists() for name in files):
-            return folder
-    except OSError:
-        pass
-    return Path(snapshot_download(repo, allow_patterns=files))
+    folder = platformdirs.user_cache_path("localmem-tests", ensure_exists=True) / "smollm2-135m"
+    if not folder.exists():
+        Repo(repo).download(files, partial := folder.with_suffix(".partial"), quiet=True)
+        partial.rename(folder)
+    return folder
 
 
 @pytest.fixture(scope="module")

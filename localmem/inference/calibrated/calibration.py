@@ -21,7 +21,8 @@ class Calibration:
 
     weights: Signs
     threshold: float
-    rambles: bool  # it seldom ends a list of calls, so each further one must use more of the request
+    # It overlooks parameters, and seldom ends a list of calls: each further one must use more of the request.
+    is_careless: bool
 
     def is_due(self, signs: Signs) -> bool:
         return (
@@ -30,9 +31,9 @@ class Calibration:
 
 
 _MEASURED = {
-    "smollm217b": Calibration(Signs(0.57, -1.13, 3.76, -3.47, -1.28), -3.45, rambles=False),
-    "smollm2360m": Calibration(Signs(0.22, -1.31, 3.1, -6.12, -1.4), -7.07, rambles=True),
-    "smollm2135m": Calibration(Signs(0.09, -0.87, 2.56, -5.22, -1.5), -6.59, rambles=True),
+    "smollm217b": Calibration(Signs(0.57, -1.13, 3.76, -3.47, -1.28), -3.45, is_careless=False),
+    "smollm2360m": Calibration(Signs(0.46, -1.15, 4.34, -3.76, -1.11), -6.8, is_careless=True),
+    "smollm2135m": Calibration(Signs(0.09, -0.87, 2.56, -5.22, -1.5), -6.59, is_careless=True),
 }
 
 

@@ -14,9 +14,11 @@ from localmem.inference.forms import CallsForm, Result
 from localmem.inference.generation import Generation, InvalidOutput, drained
 from localmem.inference.vocabulary import Vocabulary
 
-# Added to logits: of the function that is next on the agenda, and of a value that nobody has said.
+# Added to logits: of the function that is next on the agenda, of a value that nobody has said, and of
+# ending a call that lacks a parameter which the request names.
 _NEXT_FUNCTION = 5.0
 _UNSAID_VALUE = -2.0
+_EARLY_END = -4.0
 
 
 class Deliberation:
@@ -27,7 +29,7 @@ class Deliberation:
         self._calibration = calibration
         self._evidence = Evidence(form.turns)
         self._agenda = agenda(self._evidence.request, form.tools)
-        self._review = Review(form, self._evidence, self._agenda, rambles=calibration.rambles)
+        self._review = Review(form, self._evidence, self._agenda, is_careless=calibration.is_careless)
         self._raw: list[str] = []
 
     def answer(self, prompt: list[int], limit: int) -> Generator[str, None, Result]:
@@ -49,7 +51,7 @@ class Deliberation:
     def _propose(
         self, prompt: list[int], form: CallsForm, limit: int, made: list[Call]
     ) -> tuple[Result, list[Proposal]]:
-        leanings = Leanings(partial(self._function_leanings, made), self._value_leaning)
+        leanings = Leanings(partial(self._function_leanings, made), self._value_leaning, self._end_leaning)
         steering = Steering(form.syntax, leanings, partial(self._has_strayed, made))
         form.steer = steering.follow
         result = drained(self._generation.answer(prompt, form, limit))
@@ -59,7 +61,9 @@ class Deliberation:
 
     def _has_strayed(self, made: list[Call], proposals: list[Proposal]) -> bool:
         dropped = len(made) + len(proposals) - len(self._review.kept(made, proposals))
-        return not (made or self._is_due(proposals[0])) or dropped > (0 if self._calibration.rambles else 1)
+        return not (made or self._is_due(proposals[0])) or dropped > (
+            0 if self._calibration.is_careless else 1
+        )
 
     def _function_leanings(self, made: list[Call], calls: list[Call]) -> dict[str, float]:
         called = [call.name for call in (*made, *calls)]
@@ -67,8 +71,17 @@ class Deliberation:
         shares |= dict.fromkeys(called[-1:], 0.75) | dict.fromkeys(self._left(called)[:1], 1.0)
         return {name: _NEXT_FUNCTION * share for name, share in shares.items()}
 
-    def _value_leaning(self, start: str) -> float:
-        return 0 if self._evidence.may_begin(start) else _UNSAID_VALUE
+    def _value_leaning(self, key: str, start: str) -> float:
+        evidence = self._evidence
+        overlooks = self._calibration.is_careless and start == "false" and evidence.switches_on(key)
+        return _UNSAID_VALUE * (overlooks + (not evidence.may_begin(start)))
+
+    def _end_leaning(self, name: str, keys: list[str]) -> float:
+        if not self._calibration.is_careless:
+            return 0
+        [tool] = [tool for tool in self._form.tools if tool.name == name]
+        left = " ".join(tool.parameters.get("properties", ()))
+        return _EARLY_END * self._evidence.asks_about(left, apart_from=" ".join([name, *keys]))
 
     def _left(self, called: list[str]) -> list[str]:
         return [name for name in self._agenda if name not in called]

@@ -57,6 +57,13 @@ class Evidence:
         """Whether the request speaks of the matter, or of switching something."""
         return self.supports(key) or bool(_SWITCHES[value].search(self.request))
 
+    def asks_about(self, text: str, apart_from: str = "") -> bool:
+        return not self._asked.isdisjoint(content_stems(text) - content_stems(apart_from))
+
+    def switches_on(self, key: str) -> bool:
+        """Whether the request names the matter, and denies nothing."""
+        return self.asks_about(key) and not _SWITCHES[False].search(self.request)
+
     def may_begin(self, start: str) -> bool:
         """Whether a value that begins so could be a copy of something said. An empty one is none."""
         return start[0] not in '"]' and (not start[0].isalnum() or f" {start.casefold()}" in self._words)

@@ -17,8 +17,8 @@ _ODDS, _WORDS = (-12.0, 6.0), (4, 150)
 
 
 class Review:
-    def __init__(self, form: CallsForm, evidence: Evidence, agenda: list[str], *, rambles: bool) -> None:
-        self._form, self._evidence, self._agenda, self._rambles = form, evidence, agenda, rambles
+    def __init__(self, form: CallsForm, evidence: Evidence, agenda: list[str], *, is_careless: bool) -> None:
+        self._form, self._evidence, self._agenda, self._is_careless = form, evidence, agenda, is_careless
 
     def signs(self, first: Proposal) -> Signs:
         [tool] = [tool for tool in self._form.tools if tool.name == first.call.name]
@@ -46,10 +46,10 @@ class Review:
         is_news = self._evidence.unused([*made, call]) < self._evidence.unused(made)
         # Where the first call came from the model's knowledge, as of capitals, the others may too.
         if self._unsupported(call) > max(0.5, self._unsupported(made[0])):
-            return is_news and not self._rambles
+            return is_news and not self._is_careless
         if not (same := [other for other in made if other.name == call.name]):
-            return is_news or call.name in self._agenda or not (self._agenda or self._rambles)
-        if self._rambles:
+            return is_news or call.name in self._agenda or not (self._agenda or self._is_careless)
+        if self._is_careless:
             keys = [key for key in call.arguments if key in same[-1].arguments]
             return is_news or any(self._evidence.is_fresh(call.arguments[key], made) for key in keys)
         return is_news or all(self._differs(call, other) for other in same)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from localmem.grammar.calls import Call, CallSyntax
-from localmem.inference.cursor import locate
+from localmem.inference.cursor import Cursor, locate
 from localmem.inference.engine import Logits
 from localmem.inference.output import Output
 from localmem.inference.sampler import Admits, Sampler, log_chances
@@ -28,7 +28,8 @@ class Leanings:
     """What is added to logits."""
 
     functions: Callable[[list[Call]], dict[str, float]]  # to each one's name, after so many calls
-    value: Callable[[str], float]  # to the start of a value
+    value: Callable[[str, str], float]  # to the start of a key's value
+    end: Callable[[str, list[str]], float]  # to the end of a function's arguments, after so many keys
 
 
 class Steering:
@@ -76,12 +77,11 @@ class Steering:
             return self._sampler.choose(self._towards_a_function(logits, calls), admits)
         if cursor.in_key:
             return self._sampler.choose(logits, admits)
-        begins = cursor.last in (b":", b",", b"[", b'"')
-        token = self._sampler.choose(
-            self._towards_a_value(logits, cursor.in_string) if begins else logits, admits
-        )
+        keys = [json.loads(key) for key in objects[1].keys]
+        name = json.loads(next(iter(objects[0].values.values())))
+        token = self._sampler.choose(self._in_a_value(logits, cursor, name, keys), admits)
         if token is not None and any(map(str.isalnum, self._output.vocabulary.text(token))):
-            self._doubts[self._finished, json.loads(objects[1].keys[-1])] -= float(log_chances(logits)[token])
+            self._doubts[self._finished, keys[-1]] -= float(log_chances(logits)[token])
         return token
 
     def _towards_a_function(self, logits: Logits, calls: list[Call]) -> Logits:
@@ -96,12 +96,16 @@ class Steering:
             logits, lambda piece: max((heads[h] for h in heads if h.startswith(begun + piece)), default=0)
         )
 
-    def _towards_a_value(self, logits: Logits, in_string: bool) -> Logits:
-        def leaning(piece: str) -> float:
-            content = piece if in_string else piece.lstrip(" [{").removeprefix('"')
-            return self._leanings.value(content) if content else 0
+    def _in_a_value(self, logits: Logits, cursor: Cursor, name: str, keys: list[str]) -> Logits:
+        def to_begin(piece: str) -> float:
+            content = piece if cursor.in_string else piece.lstrip(" [{").removeprefix('"')
+            return self._leanings.value(keys[-1], content) if content else 0
 
-        return self._leaned(logits, leaning)
+        if cursor.last in (b":", b",", b"[", b'"'):
+            return self._leaned(logits, to_begin)
+        if to_end := self._leanings.end(name, keys):
+            return self._leaned(logits, lambda piece: to_end * ("}" in piece))
+        return logits
 
     def _leaned(self, logits: Logits, leaning: Callable[[str], float]) -> Logits:
         """Only the likeliest tokens can be affected. The others are set back as far as any of them is."""
