@@ -77,6 +77,7 @@ def main():
     if left := [case for case in cases if case.id not in done]:
         ask(options, left)
     runs = [run for run in map(read_run, run_files(options.results)) if run.setup.model == options.model]
+    runs = [run for run in runs if any(outcome.suite == "bfcl" for outcome in run.outcomes)]
     if len({run.setup.entry for run in runs}) != 1:
         raise SystemExit(f"{options.results} must hold runs of {options.model} by one version of localmem.")
     ours = {o.id: o.grammar.failure is None for run in runs for o in run.outcomes if o.suite == "bfcl"}
