@@ -1,6 +1,7 @@
 """Where localmem keeps things."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -14,3 +15,11 @@ def home() -> Path:
 def cache() -> Path:
     """Downloaded models. Kept apart from the home, so that a new home downloads nothing."""
     return Path(os.environ.get("LOCALMEM_CACHE") or platformdirs.user_cache_dir("localmem")).expanduser()
+
+
+def prepared() -> Path:
+    """What saves a model time, and holds nothing of users'. It can be deleted, and need not be writable."""
+    folder = cache() / "prepared"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder

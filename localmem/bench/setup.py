@@ -9,9 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from localmem.bench.runs import Setup
-from localmem.inference.engine import usable_cores
 from localmem.models.catalogue import ModelSpec
-from localmem.models.hardware import probe_hardware
+from localmem.models.hardware import probe_hardware, usable_cores
 from localmem.models.pull import model_files, pull, weights_size
 
 _SOURCE_KEYS = ("name", "description", "path", "repo", "file", "quant", "size")  # the hash stands for these

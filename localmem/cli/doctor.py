@@ -83,7 +83,7 @@ def _model(spec: ModelSpec, hardware: Hardware) -> Iterator[Line]:
         yield "Fits", "unknown until it is pulled, or has a `size` in models.toml"
         return
     kv_cache = f"{size_text(need.kv_cache)} of {spec.kv_cache} KV cache for {need.context:,} tokens"
-    working = size_text(WORKING_BYTES + need.aside_caches)
+    working = size_text(WORKING_BYTES + need.aside_cache)
     yield "Needs", f"{size_text(need.weights)} of weights, {kv_cache}, {working} to work in"
     for demand in demands(spec, need, hardware):
         amounts = f"{size_text(demand.needed)} of {size_text(demand.memory.free)} free"

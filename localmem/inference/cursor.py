@@ -9,6 +9,8 @@ _TOKEN = re.compile(rb'"(?:[^"\\]|\\.)*+(?:(")|\\?\Z)|[-\w][-+.\w]*+|[][{}:,]', 
 @dataclass
 class Container:
     is_object: bool
+    depth: int = 0
+    length: int = 0  # its scalars
     keys: list[bytes] = field(default_factory=list)  # as written, with their quotes
     values: dict[bytes, bytes] = field(default_factory=dict)  # of the keys with a scalar
 
@@ -29,7 +31,7 @@ def locate(text: bytes) -> Cursor:
         token, inner = match.group(), cursor.open[-1]
         cursor.last, cursor.in_string = token, token.startswith(b'"') and not match.group(1)
         if token in (b"{", b"["):
-            cursor.open.append(Container(is_object=token == b"{"))
+            cursor.open.append(Container(is_object=token == b"{", depth=len(cursor.open)))
         elif token in (b"}", b"]") and len(cursor.open) > 1:
             cursor.closed.append(cursor.open.pop())
         elif token not in (b",", b":") and not cursor.in_string:
@@ -37,6 +39,7 @@ def locate(text: bytes) -> Cursor:
                 inner.keys.append(token)
             else:
                 cursor.scalars.append(token)
+                inner.length += 1
                 inner.values.update(dict.fromkeys(inner.keys[-1:], token))
         if not cursor.in_string:
             cursor.in_key = token in (b"{", b",") and cursor.open[-1].is_object

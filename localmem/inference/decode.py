@@ -1,12 +1,11 @@
 """The decode loop: the only way that tokens are generated."""
 
-import time
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import partial
 
 from localmem.inference.constraint import Constraint
-from localmem.inference.drafts import Drafter
+from localmem.inference.drafts import Draft, Drafter
 from localmem.inference.engine import Engine, Logits
 from localmem.inference.output import Output
 from localmem.inference.sampler import Chooser
@@ -29,14 +28,14 @@ class Decoder:
         limit = min(limit, self.engine.window - len(prompt))
         if limit <= 0:
             return
-        predictions, draft = self.read(prompt), list[int]()
+        predictions, draft = self.read(prompt), Draft()
         while True:
             with self.usage.completing():
                 position = 0
                 while new := self._advance(predictions[position], constraint, output, limit):
-                    if new != draft[position : position + len(new)]:
+                    drafted, position = draft.tokens[position : position + len(new)], position + len(new)
+                    if new != drafted or position not in draft.choices:
                         break
-                    position += len(new)
             yield
             if not new:
                 return
@@ -45,7 +44,8 @@ class Decoder:
                     draft = self.drafter.propose(
                         constraint, output.data, len(new), limit - len(output.tokens)
                     )
-                predictions = self.engine.predict(prompt + output.tokens + draft, len(draft) + 1)
+                tokens = prompt + output.tokens + draft.tokens
+                predictions = self.engine.predict(tokens, len(draft.tokens) + 1, draft.choices)
                 self.usage.passes += 1
 
     def _advance(self, logits: Logits, constraint: Constraint, output: Output, limit: int) -> list[int]:
@@ -69,9 +69,5 @@ class Decoder:
         return [] if output.ended or len(output.tokens) >= limit or output.is_looping() else new
 
     def read(self, prompt: list[int]) -> Logits:
-        started = time.perf_counter()
-        self.usage.cached_tokens += min(self.engine.cached_length(prompt), len(prompt) - 1)
-        predictions = self.engine.predict(prompt, 1)
-        self.usage.prompt_tokens += len(prompt)
-        self.usage.prompt_seconds += time.perf_counter() - started
-        return predictions
+        with self.usage.reading():
+            return self.engine.predict(prompt, 1)

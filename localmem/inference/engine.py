@@ -1,22 +1,28 @@
 """A model's weights and KV cache in llama.cpp."""
 
 import ctypes
+import hashlib
+import math
 import os
 import re
+import shutil
 import threading
+import time
 import weakref
+from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 
+import llama_cpp
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from localmem.errors import LocalmemError
 from localmem.inference.vocabulary import Vocabulary
-from localmem.models.catalogue import ModelSpec
+from localmem.inference.yielding import give_way, may_be_stopped
+from localmem.models.catalogue import KV_CACHE_BITS, ModelSpec
 from localmem.models.fit import footprint, remedy
-from localmem.models.hardware import probe_hardware
+from localmem.models.hardware import probe_hardware, usable_cores
 from localmem.native import llama, take_error
 
 Logits = NDArray[np.float32]
@@ -26,6 +32,10 @@ _KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": l
 _NO_MEMORY = re.compile(r"out of memory|insufficient memory|(failed|unable) to allocate", re.IGNORECASE)
 # Ctrl-C is noticed only between batches, and a context's buffers grow with them. Only a GPU gains by size.
 _SMALL_BATCH, _LARGE_BATCH = 128, 512
+_STOPPABLE_BATCH = 16  # the smallest that a CPU reads at nearly its full rate
+_COPY_RATE = 3e8  # bytes a second: a third of what a cache is written at, so that a copy clearly pays
+_MIN_COPY_GAIN = 32
+_SPARE_DISK = 1_000_000_000
 _NO_DEVICES = (ctypes.c_void_p * 1)()
 
 
@@ -35,18 +45,22 @@ class _NoMemory(Exception):
 
 class Engine:
     _owner: Engine | None = None
+    _cached: list[int]
 
     def __init__(self, path: Path, spec: ModelSpec) -> None:
         self._uses_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
         self._spec = spec
+        self.threads = spec.threads or usable_cores()
+        self._token_seconds = math.inf  # at the best rate yet
         self._contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]] = []
         try:
             self._open(path)
         except _NoMemory as cause:
             need = footprint(spec)
             raise self._no_room(cause, remedy(spec, need, probe_hardware()) if need else None) from None
-        # Wholly, for layers left on the CPU set the pace. The output counts as a layer.
-        self.on_gpu = self._uses_gpu and not 0 < spec.gpu_layers <= llama.llama_model_n_layer(self._model)
+        file, gpu = path.stat(), (spec.gpu_layers, spec.gpu_split) if self._uses_gpu else None
+        identity = (path.resolve(), file.st_size, file.st_mtime_ns, llama_cpp.__version__, spec.kv_cache, gpu)
+        self.key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]  # of all that a cache depends on
         self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
         self.vocabulary = Vocabulary(self._model, self.template)
         # A recurrent state cannot drop a rejected draft.
@@ -73,16 +87,63 @@ class Engine:
         llama.llama_model_meta_val_str(self._model, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
 
+    @property
+    def cached(self) -> list[int]:
+        return list(self._cached)
+
     def cached_length(self, tokens: list[int]) -> int:
         """How many of the first `tokens` need not be read again."""
-        return _shared_length(self._cached, tokens)
+        return self.reusable(self._cached, tokens)
 
-    def predict(self, tokens: list[int], outputs: int) -> Logits:
-        """The logits that follow each of the last `outputs` of `tokens`, from one forward pass."""
+    def reusable(self, cached: list[int], tokens: list[int]) -> int:
+        """The same, for a cache of the tokens `cached`."""
+        shared = shared_length(cached, tokens)
+        return shared if self.can_rewind or shared == len(cached) else 0
+
+    def predict(self, tokens: list[int], outputs: int, rows: Sequence[int] | None = None) -> Logits:
+        """The logits that follow each of the last `outputs` of `tokens`, from one forward pass.
+
+        With `rows`, in order, the others are left at zero: a row costs about a sixth as much as its token.
+        """
+        rows = range(outputs) if rows is None else rows
+        logits = np.zeros((outputs, self.vocabulary.size), np.float32)
         with self._lock:
-            self._advance(tokens, outputs)
-            logits = llama.llama_get_logits(self._context)
-            return np.ctypeslib.as_array(logits, (outputs, self.vocabulary.size)).copy()
+            self._advance(tokens, outputs, rows)
+            found = llama.llama_get_logits(self._context)
+            logits[list(rows)] = np.ctypeslib.as_array(found, (len(rows), self.vocabulary.size))
+        return logits
+
+    def read(self, tokens: list[int]) -> None:
+        """Leave just `tokens` in the cache."""
+        with self._lock:
+            self._advance(tokens)
+
+    def is_worth_copying(self, gain: int, length: int) -> bool:
+        """Whether moving a cache of `length` tokens is much quicker than reading `gain` of them."""
+        seconds = length * self._token_bytes / _COPY_RATE
+        return gain >= _MIN_COPY_GAIN and gain * self._token_seconds > seconds
+
+    def save(self, path: Path, disk: Path) -> list[int]:
+        """Write the cache to `path`, if the folder `disk` has room to spare. Returns its tokens."""
+        with self._lock:
+            self._advance(self.cached)
+            tokens = (llama.llama_token * len(self._cached))(*self._cached)
+            if shutil.disk_usage(disk).free < len(tokens) * self._token_bytes + _SPARE_DISK:
+                raise OSError("the disk is nearly full")
+            if not llama.llama_state_seq_save_file(self._context, os.fsencode(path), 0, tokens, len(tokens)):
+                raise OSError(take_error())
+            return self.cached
+
+    def load(self, path: Path) -> bool:
+        """Replace the cache with one that was saved. If that fails, the cache is empty."""
+        with self._lock:
+            self._advance([])
+            tokens, count = (llama.llama_token * self.window)(), ctypes.c_size_t()
+            if llama.llama_state_seq_load_file(
+                self._context, os.fsencode(path), 0, tokens, self.window, ctypes.pointer(count)
+            ):
+                self._cached = tokens[: count.value]
+            return bool(self._cached)
 
     def close(self) -> None:
         with self._lock:
@@ -96,6 +157,7 @@ class Engine:
         self._model = _load_weights(path, self._spec)
         self._free = weakref.finalize(self, _free, self._contexts, self._model)
         window = self._spec.window(llama.llama_model_n_ctx_train(self._model))
+        self._token_bytes = _token_bytes(self._model, self._spec)
         try:
             self._start_context(window, _LARGE_BATCH if self._uses_gpu else _SMALL_BATCH)
         except BaseException:
@@ -122,9 +184,9 @@ class Engine:
         if memory is None or llama.llama_model_has_encoder(self._model):
             raise LocalmemError(f"{self._spec.name} is not a text-generation model. Choose a chat model.")
         self._context, self._batch, self._memory = context, batch, memory
-        self._cached: list[int] = []
+        self._cached = []
 
-    def _advance(self, tokens: list[int], outputs: int) -> None:
+    def _advance(self, tokens: list[int], outputs: int = 0, rows: Sequence[int] = ()) -> None:
         self.check_open()
         kept = min(self.cached_length(tokens), len(tokens) - outputs)
         del self._cached[kept:]
@@ -132,28 +194,33 @@ class Engine:
         if not llama.llama_memory_seq_rm(self._memory, 0, kept, -1):
             self._cached, kept = [], 0
             llama.llama_memory_clear(self._memory, False)
-        while len(tokens) - kept > self._batch_size:
-            self._forward(tokens[kept : min(kept + self._batch_size, len(tokens) - outputs)], outputs=0)
+        size = _STOPPABLE_BATCH if may_be_stopped() and not self._uses_gpu else self._batch_size
+        while len(tokens) - kept > max(size, outputs):
+            self._forward(tokens[kept : min(kept + size, len(tokens) - outputs)], ())
             kept = len(self._cached)
-        self._forward(tokens[kept:], outputs)
+        if kept < len(tokens):
+            self._forward(tokens[kept:], [len(tokens) - kept - outputs + row for row in rows])
 
-    def _forward(self, tokens: list[int], outputs: int) -> None:
+    def _forward(self, tokens: list[int], rows: Sequence[int]) -> None:
+        give_way()
+        started = time.perf_counter()
         llama.llama_batch_ext_clear(self._batch)
         for position, token in enumerate(tokens, len(self._cached)):
             index = llama.llama_batch_ext_add_token(self._batch, 0, token)
             llama.llama_batch_ext_set_pos(self._batch, index, ctypes.pointer(llama.llama_pos(position)))
-            llama.llama_batch_ext_set_output_logits(self._batch, index, index >= len(tokens) - outputs)
+            llama.llama_batch_ext_set_output_logits(self._batch, index, index in rows)
         if llama.llama_process(self._context, llama.LLAMA_PROCESS_TYPE_DECODE, self._batch):
             raise LocalmemError(f"llama.cpp could not run the model ({take_error()}). Try `localmem doctor`.")
         llama.llama_synchronize(self._context)
         self._cached += tokens
+        self._token_seconds = min(self._token_seconds, (time.perf_counter() - started) / len(tokens))
 
     def _context_parameters(self, spec: ModelSpec) -> llama.llama_context_params:
         parameters: llama.llama_context_params = llama.llama_context_default_params()
         parameters.n_ctx = self.window
         parameters.n_batch = parameters.n_ubatch = self._batch_size
         parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
-        parameters.n_threads = parameters.n_threads_batch = spec.threads or usable_cores()
+        parameters.n_threads = parameters.n_threads_batch = self.threads
         parameters.type_k = parameters.type_v = _KV_TYPES[spec.kv_cache]
         if not self._uses_gpu and spec.kv_cache == "f16":
             # On a CPU it slows decoding, the more so the longer the context. A quantised cache needs it.
@@ -196,13 +263,14 @@ def _free(
     llama.llama_model_free(model)
 
 
-def usable_cores() -> int:
-    """Physical cores only: llama.cpp's threads wait for each other, so a shared core slows them all."""
-    permitted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(psutil.cpu_count(logical=False) or permitted, permitted)
+def _token_bytes(model: llama.llama_model_p, spec: ModelSpec) -> float:
+    """About what a token takes in the cache."""
+    share = llama.llama_model_n_head_kv(model) / max(llama.llama_model_n_head(model), 1)
+    values: float = 2 * llama.llama_model_n_layer(model) * llama.llama_model_n_embd(model) * share
+    return values * KV_CACHE_BITS[spec.kv_cache] / 8
 
 
-def _shared_length(first: list[int], second: list[int]) -> int:
+def shared_length(first: list[int], second: list[int]) -> int:
     length = min(len(first), len(second))
     if first[:length] == second[:length]:
         return length

@@ -132,6 +132,9 @@ class CallsForm(Form):
         """Rather than a function's result, after which a model's habits are others."""
         return bool(self.schemas and self.turns) and self.turns[-1].role == "user"
 
+    def tool(self, name: str) -> Tool:
+        return next(tool for tool in self.tools if tool.name == name)
+
     def streamable(self, reply: str) -> str:
         text = self.syntax.settled_text(reply)
         return min([text, *(short_of(text, ending) for ending in self._endings)], key=len)

@@ -9,13 +9,14 @@ from typing import Any
 from localmem.errors import LocalmemError
 from localmem.grammar import shortest_completion
 from localmem.inference.constraint import Constraint
+from localmem.inference.costs import Costs
 from localmem.inference.decode import Decoder
-from localmem.inference.drafts import CPU, GPU, Drafter
+from localmem.inference.drafts import Drafter
 from localmem.inference.engine import Engine
-from localmem.inference.forms import Form, Result, ThoughtForm
+from localmem.inference.forms import FREE_TEXT, Form, Result, ThoughtForm
 from localmem.inference.guesses import Guesser
 from localmem.inference.output import Output
-from localmem.inference.request import last_message
+from localmem.inference.request import last_message_span
 from localmem.inference.sampler import Sampler
 from localmem.inference.thinking import Thinking
 from localmem.inference.usage import Usage
@@ -32,11 +33,12 @@ class InvalidOutput(LocalmemError):
 
 class Generation:
     def __init__(
-        self, engine: Engine, sampling: Sampling, seed: int | None, drafts: bool, usage: Usage
+        self, engine: Engine, sampling: Sampling, seed: int | None, costs: Costs | None, usage: Usage
     ) -> None:
+        """Without `costs` there are no drafts."""
         self._engine = engine
         self._sampler = Sampler(sampling, seed)
-        self._drafts = drafts
+        self._costs = costs
         self._usage = usage
 
     def think(self, prompt: list[int], thinking: Thinking, limit: int) -> tuple[str, list[int]]:
@@ -103,7 +105,8 @@ class Generation:
             if len(text) > sent:
                 yield text[sent:]
                 sent = len(text)
-        reply = output.text if output.ended else output.text + shortest_completion(form.tree, output.text)
+        is_whole = output.ended or form is FREE_TEXT
+        reply = output.text if is_whole else output.text + shortest_completion(form.tree, output.text)
         result = _read(form, reply)
         result = replace(
             result, text=result.text.strip(), raw=reply, truncated=not output.ended, usage=self._usage
@@ -118,8 +121,9 @@ class Generation:
         context = vocabulary.join(prompt)
         markup = {token for token, text in vocabulary.markup.items() if text in form.markup}
         output = Output(vocabulary, context, form.json_part, markup)
-        guess = partial(form.guess, Guesser(context, last_message(vocabulary, prompt), form.outlines))
-        drafter = Drafter(vocabulary, guess, GPU if self._engine.on_gpu else CPU) if self._drafts else None
+        request = vocabulary.join(prompt[last_message_span(vocabulary, prompt)])
+        guess = partial(form.guess, Guesser(context, request, form.outlines))
+        drafter = Drafter(vocabulary, guess, self._costs) if self._costs else None
         sampler = form.steer(self._sampler, output) if form.steer else self._sampler
         decoder = Decoder(self._engine, sampler, drafter, self._usage)
         return output, decoder.run(prompt, Constraint.parse(vocabulary, form.gbnf), output, limit)

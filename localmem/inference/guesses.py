@@ -17,6 +17,8 @@ Outline = dict[bytes, bool]  # an object's keys in their declared order, and whe
 _WORD = re.compile(rb" ?[\w\x80-\xff]+|.", re.S)
 _MATCH_CHANCES = ((64, 0.95), (32, 0.9), (20, 0.75))
 _MAX_OUTLINES = 200
+_CLEAR_SHARE = 0.15
+_LIST_GAP = rb"(?:, ?| and |, and )"
 
 
 def outlines_of(schema: object) -> list[Outline]:
@@ -63,31 +65,44 @@ class Guesser:
             written = last if cursor.in_string else b""
             yield from ((k[len(written) :], p) for k, p in self._next_keys(cursor) if k.startswith(written))
         elif cursor.in_string:
-            if last == b'"' and not cursor.closed and list(cursor.open[-1].keys) == [b'"name"']:
-                yield from self._function()
-            yield from _ranked(self._as_before(cursor, last), self._unused(cursor, self._names, last, 0.35))
+            if last == b'"' and len(self._outlines) > 1 and _is_at_name(cursor):
+                yield from self._function(cursor)
+            yield from _ranked(self._as_before(cursor, last), self._unused(cursor, self._names, last, 0.5))
             yield from self._in_string(last[1:])
         elif last[-1:].isdigit() or last[-1:] in b"-.":
             yield from self._in_number(cursor)
         elif last in (b":", b",", b"["):
-            yield from _ranked(self._as_before(cursor, b""), self._unused(cursor, self._numbers, b"", 0.5))
-            yield from ((b'"', 0.9), (b"[", 0.9), (b"{", 0.9), (b"true", 0.6))
+            if last == b",":
+                yield from ((number, 0.92) for number in self._next_in_list(cursor))
+            yield from _ranked(self._as_before(cursor, b""), self._unused(cursor, self._numbers, b"", 0.82))
+            yield from ((b'"', 0.9), (b"[", 0.9), (b"{", 0.9), (b"true", 0.8))
         else:
             yield from self._after_value(cursor)
 
-    def _function(self) -> Iterator[Guess]:
-        """The one with the largest share of its name in the request."""
+    def _function(self, cursor: Cursor) -> Iterator[Guess]:
+        """The one with the largest share of its name in the request. Of those, one not called yet."""
 
         def share(name: bytes) -> float:
             words = re.findall(rb"[A-Z]?[a-z]+", name)
             return sum(word.lower()[:5] in self._request for word in words) / (len(words) + 1)
 
-        yield from ((name[1:], 0.9) for name in sorted(self._outlines, key=share)[-1:])
+        first, second = sorted(self._outlines, key=lambda name: (name in cursor.scalars, -share(name)))[:2]
+        is_clear = share(first) - share(second) * (second not in cursor.scalars) >= _CLEAR_SHARE
+        yield first[1:], 0.5 if not is_clear else 0.7 if cursor.closed else 0.95
+
+    def _next_in_list(self, cursor: Cursor) -> list[bytes]:
+        """The number that follows, in the request, the last two of the list."""
+        inner = cursor.open[-1]
+        run = [] if inner.is_object or not inner.length else cursor.scalars[-min(inner.length, 2) :]
+        pattern = (
+            rb"(?<![\d.])" + b"".join(re.escape(item) + _LIST_GAP for item in run) + rb"(-?\d+(?:\.\d+)?)"
+        )
+        return re.findall(pattern, self._request)[:1] if run else []
 
     def _unused(self, cursor: Cursor, values: list[list[bytes]], start: bytes, chance: float) -> list[Guess]:
         """The rest of the first of `values` that starts so and has not been passed yet."""
         rests = [way[len(start) :] for way in _left(values, cursor) if way.startswith(start)]
-        return [(rest, 0.9 if start.strip(b'"0.') else chance) for rest in rests[:1]]
+        return [(rest, 0.85 if start.strip(b'"0.') else chance) for rest in rests[:1]]
 
     def _next_keys(self, cursor: Cursor) -> Iterator[Guess]:
         """The key that follows those of the innermost object. An empty one stands for the object's end."""
@@ -101,12 +116,12 @@ class Guesser:
                 declared = list(outline)
                 later = declared[declared.index(keys[-1]) + 1 :] if keys else declared
                 key = next((key for key in (*later, *declared) if key not in keys), b"")
-                yield key, 0.97 if not key or outline[key] else 0.85 if cursor.in_key else 0.5
+                yield key, 0.97 if not key or outline[key] else 0.85 if cursor.in_key else 0.62
 
     def _after_value(self, cursor: Cursor) -> Iterator[Guess]:
         if cursor.open[-1].is_object:
             yield from ((b"," if key else b"}", chance) for key, chance in self._next_keys(cursor))
-            yield b"}", 0.9
+            yield b"}", 0.75
 
     def _as_before(self, cursor: Cursor, written: bytes) -> Iterator[Guess]:
         """The value that this key had in an earlier call."""
@@ -123,20 +138,27 @@ class Guesser:
             yield from self.in_text(value)
         elif following[:1].isalnum() or following[:1] >= b"\x80":
             yield following, 0.9 if len(value) > 1 else 0.7
+        elif following in b"-_/.'" and (self._following(value + following) or b"").isalnum():
+            yield following, 0.85
         elif following[1:2].isupper() or (len(following) > 1 and value.count(b" ") >= 2):
             yield following, 0.85
         else:
-            yield b'"', 0.85
+            yield b'"', 0.75
 
     def _in_number(self, cursor: Cursor) -> Iterator[Guess]:
         written = cursor.last
+        goes_on = self._next_in_list(cursor)
         cursor.scalars.pop()  # which is this unfinished one
-        known = [*_left(self._numbers, cursor), *reversed(cursor.scalars)]
-        known += [way for ways in self._numbers for way in ways]
-        rest = next((number[len(written) :] for number in known if number.startswith(written)), None)
-        if rest:
-            yield rest, 0.9
-        chance = 0.9 if rest == b"" else 0.6 * (written.strip(b"-0.") != b"")
+        cursor.open[-1].length -= 1
+        before = [written + rest for rest, _ in self._as_before(cursor, written)]
+        likely = self._next_in_list(cursor) or [*before, *_left(self._numbers, cursor)]
+        known = [*reversed(cursor.scalars), *(way for ways in self._numbers for way in ways)]
+        rests = _rests(likely, written) or _rests(known, written)
+        if any(rests[:1]):
+            yield rests[0], 0.93 if len(rests) == 1 else 0.65
+        chance = 0.95 if rests == [b""] else 0.65 * (written.strip(b"-0.") != b"")
+        if not cursor.open[-1].is_object:
+            yield (b",", chance * 0.97) if goes_on else (b"]", chance * 0.7)
         yield from ((text, chance * then) for text, then in self._after_value(cursor))
 
     def _following(self, value: bytes) -> bytes | None:
@@ -153,6 +175,14 @@ class Guesser:
         return None
 
 
+def _is_at_name(cursor: Cursor) -> bool:
+    return [one.keys for one in cursor.open if one.is_object] == [[b'"name"']]
+
+
+def _rests(values: list[bytes], start: bytes) -> list[bytes]:
+    return list(dict.fromkeys(value[len(start) :] for value in values if value.startswith(start)))
+
+
 def _ranked(*guesses: Iterable[Guess]) -> list[Guess]:
     return sorted(chain(*guesses), key=lambda guess: -guess[1])
 
@@ -164,5 +194,5 @@ def _left(values: list[list[bytes]], cursor: Cursor) -> list[bytes]:
 
 def _earlier(cursor: Cursor) -> list[Container]:
     """The finished objects that began like the innermost one."""
-    keys = cursor.open[-1].keys
-    return [done for done in cursor.closed if keys and done.keys[: len(keys)] == keys]
+    keys, depth = cursor.open[-1].keys, cursor.open[-1].depth
+    return [done for done in cursor.closed if keys and done.depth == depth and done.keys[: len(keys)] == keys]

@@ -4,6 +4,7 @@ import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,13 +13,13 @@ import numpy as np
 from localmem.errors import LocalmemError
 from localmem.inference.calibrated.calibration import calibration_for
 from localmem.inference.calibrated.deliberation import Deliberation
-from localmem.inference.decode import Decoder
-from localmem.inference.engine import Engine
+from localmem.inference.costs import pass_costs
+from localmem.inference.engine import Engine, shared_length
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
 from localmem.inference.generation import Generation, drained
 from localmem.inference.messages import Messages, Turn, read_messages
+from localmem.inference.prefixes import Prefixes
 from localmem.inference.prompt import Prompter
-from localmem.inference.sampler import Sampler
 from localmem.inference.shortlist import shortlist
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
@@ -40,7 +41,7 @@ class Model:
         self.path: Path = pull(spec)
         self.engine = Engine(self.path, spec)
         self.window = self.engine.window
-        self._asides: dict[object, Self] = {}
+        self.prefixes = Prefixes(self.engine)
         vocabulary = self.engine.vocabulary
         identity = f"{self.engine.metadata('general.name')} {self.path.name}"
         try:
@@ -48,7 +49,8 @@ class Model:
                 self.engine.template, *map(vocabulary.text, (vocabulary.bos, vocabulary.eos))
             )
             self.prompter = Prompter(template, vocabulary.escape, identity, spec.call_format)
-        except LocalmemError:
+            self._costs = pass_costs(self.engine) if self.engine.can_rewind else None
+        except BaseException:
             self.close()
             raise
         is_as_measured = spec.calibrated and self.prompter.format.name == "smollm2"
@@ -104,7 +106,10 @@ class Model:
                 self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls, turns=turns
             )
         prompt = self.encode(turns, self._shown(turns, offered, form))
-        result = yield from self.generate(prompt, form, max_tokens, seed=seed, drafts=drafts, **sampling)
+        fixed = shared_length(prompt, self._before_tools) if offered else 0
+        result = yield from self.generate(
+            prompt, form, max_tokens, seed=seed, drafts=drafts, fixed=fixed, **sampling
+        )
         yield result
 
     def generate(
@@ -115,23 +120,24 @@ class Model:
         *,
         seed: int | None = None,
         drafts: bool = True,
+        fixed: int = 0,
         usage: Usage | None = None,
         **sampling: float | None,
     ) -> Generator[str, None, Result]:
-        """Answer an encoded prompt in the given form. The cost is added to `usage`, if there is one."""
+        """Answer an encoded prompt in the given form. The cost is added to `usage`, if there is one.
+
+        The first `fixed` tokens are the same for every user, and may be kept on disk.
+        """
         if not isinstance(max_tokens, int) or max_tokens < 1:
             raise LocalmemError(f"max_tokens is {max_tokens!r}. Give a whole number of at least 1.")
         if not isinstance(seed, int | None):
             raise LocalmemError(f"seed is {seed!r}. Give a whole number.")
         if not prompt:
             raise LocalmemError("The prompt is empty. Give some text.")
-        if len(prompt) >= self.window:
-            raise self._too_long(f"{len(prompt)} tokens")
         given = {key: value for key, value in sampling.items() if value is not None}
         spec = with_settings(self.spec, {"sampling": given})
-        generation = Generation(
-            self.engine, spec.sampling, seed, drafts and self.engine.can_rewind, usage or Usage()
-        )
+        self._turn_to(prompt, fixed, usage := usage or Usage())
+        generation = Generation(self.engine, spec.sampling, seed, self._costs if drafts else None, usage)
         thought, length = "", len(prompt)
         if self.prompter.thinking:
             thought, prompt = generation.think(prompt, self.prompter.thinking, max_tokens // 2)
@@ -147,17 +153,22 @@ class Model:
         """What `generate` returns, without its pieces."""
         return drained(self.generate(prompt, form, max_tokens, **options))
 
-    def log_chance(self, prompt: list[int], word: str, usage: Usage) -> float:
+    def log_chance(self, prompt: list[int], word: str, usage: Usage, *, fixed: int = 0) -> float:
         """The logarithm of the chance that the answer's first token is that of `word`."""
         vocabulary = self.engine.vocabulary
         if self.prompter.thinking and not self.prompter.thinking.start:
             prompt = prompt + vocabulary.encode_more(self.prompter.thinking.end + "\n\n")
-        if len(prompt) >= self.window:
-            raise self._too_long(f"{len(prompt)} tokens")
-        [logits] = Decoder(self.engine, Sampler(self.spec.sampling, None), None, usage).read(prompt)
+        self._turn_to(prompt, fixed, usage)
+        with usage.reading():
+            [logits] = self.engine.predict(prompt, 1)
         spellings = (space + cased for cased in (word, word.capitalize()) for space in ("", " "))
         tokens = {vocabulary.encode_more(spelling)[0] for spelling in spellings}
         return float(np.logaddexp.reduce(logits[list(tokens)]) - np.logaddexp.reduce(logits))
+
+    def read_ahead(self, start: list[int]) -> None:
+        """Read now what the next prompt will begin with."""
+        self.prefixes.turn_to(start)
+        self.engine.read(start)
 
     def encode(self, turns: Sequence[Turn], tools: Sequence[Tool] = (), *, brief: bool = False) -> list[int]:
         """The exact prompt for a conversation."""
@@ -172,18 +183,20 @@ class Model:
         self._check_size(len(prompt))
         return self.engine.vocabulary.encode(prompt)
 
-    def aside(self, purpose: object) -> Self:
-        """This model with a small cache for `purpose`, whose questions must not evict a conversation's."""
-        if purpose not in self._asides:
-            other = self._asides[purpose] = copy(self)
-            other.engine, other.window, other._asides = self.engine.aside(ASIDE_WINDOW), ASIDE_WINDOW, {}
-        return self._asides[purpose]
+    @cached_property
+    def aside(self) -> Self:
+        """This model with a small cache of its own, for questions that must not evict a conversation's."""
+        other = copy(self)
+        other.engine, other.window = self.engine.aside(ASIDE_WINDOW), ASIDE_WINDOW
+        other.prefixes = Prefixes(other.engine, shelves=False)
+        return other
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()
         return len(self.engine.vocabulary.encode(self.engine.vocabulary.escape(text)))
 
     def close(self) -> None:
+        self.prefixes.discard()
         self.engine.close()
 
     def __enter__(self) -> Self:
@@ -191,6 +204,21 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _turn_to(self, prompt: list[int], fixed: int, usage: Usage) -> None:
+        if len(prompt) >= self.window:
+            raise self._too_long(f"{len(prompt)} tokens")
+        with usage.reading():
+            self.prefixes.turn_to(prompt)
+            read = self.prefixes.read_fixed(prompt, fixed)
+        usage.prompt_tokens += len(prompt)
+        usage.cached_tokens += min(self.engine.cached_length(prompt) - read, len(prompt) - 1)
+
+    @cached_property
+    def _before_tools(self) -> list[int]:
+        """How every prompt with tools begins."""
+        one, other = (self.encode([Turn("user", name)], [Tool(name, "", {})]) for name in "aZ")
+        return one[: shared_length(one, other)]
 
     def _shown(self, turns: list[Turn], tools: list[Tool], form: Form) -> list[Tool]:
         most = self.spec.max_tools or (_SMALL_MODELS_TOOLS if self.calibration else len(tools))

@@ -11,17 +11,16 @@ _NUMBER = re.compile(rb"(?<![\w^.])(-?\d{1,15}(?:,\d{3})*(?:\.\d{1,15})?)( ?%)?"
 _NAME = re.compile(rb"(?<=\s)['\"]([^'\"\n]{1,60})['\"]|(?<=[\w,] )([A-Z]\w+(?: [A-Z]\w+)*)")
 
 
-def last_message(vocabulary: Vocabulary, prompt: list[int]) -> bytes:
+def last_message_span(vocabulary: Vocabulary, prompt: list[int]) -> slice[int, int]:
     """Or the end of the prompt, if its template marks messages with plain text."""
-    found: list[int] = []
-    for token in reversed(prompt[-_MAX_TOKENS:]):
-        if vocabulary.is_text[token]:
-            found.append(token)
-        elif len(found) >= _MIN_TOKENS:
-            break
-        else:
-            found.clear()
-    return vocabulary.join(reversed(found))
+    start = end = len(prompt)
+    while start > max(0, len(prompt) - _MAX_TOKENS):
+        if not vocabulary.is_text[prompt[start - 1]]:
+            if end - start >= _MIN_TOKENS:
+                break
+            end = start - 1
+        start -= 1
+    return slice(start, end)
 
 
 def numbers_in(request: bytes) -> list[list[bytes]]:

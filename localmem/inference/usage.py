@@ -17,6 +17,12 @@ class Usage:
     resamples: int = 0  # answers thrown away because they broke the schema
 
     @contextmanager
+    def reading(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.prompt_seconds += time.perf_counter() - started
+
+    @contextmanager
     def completing(self) -> Iterator[None]:
         started = time.perf_counter()
         yield

@@ -9,8 +9,6 @@ from localmem.models.pull import pulled_path, weights_size
 
 # An allowance on each device for compute buffers, the embedder and the runtime.
 WORKING_BYTES = 1_000_000_000
-# Guided memory keeps a small cache for each kind of question that it asks.
-GUIDED_ASIDES = 4
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Footprint:
     kv_cache: int
     context: int
     layers: int
-    aside_caches: int = 0
+    aside_cache: int = 0
 
 
 @dataclass(frozen=True)
@@ -44,13 +42,13 @@ def footprint(spec: ModelSpec) -> Footprint | None:
         return None
     context = spec.window(trained)
     token_bytes = 2 * layers * kv_width * KV_CACHE_BITS[spec.kv_cache] / 8
-    aside_tokens = GUIDED_ASIDES * ASIDE_WINDOW if spec.memory == "guided" else 0
+    aside_tokens = ASIDE_WINDOW if spec.memory == "guided" else 0
     return Footprint(weights, int(context * token_bytes), context, layers, int(aside_tokens * token_bytes))
 
 
 def demands(spec: ModelSpec, model: Footprint, hardware: Hardware) -> list[Demand]:
     """What RAM and each GPU in use must hold. A layer's KV cache lies with its weights."""
-    size = model.weights + model.kv_cache + model.aside_caches
+    size = model.weights + model.kv_cache + model.aside_cache
     offloaded = 1.0 if spec.gpu_layers < 0 else min(spec.gpu_layers / model.layers, 1.0)
     # With no split given, llama.cpp shares the layers out by free memory.
     shares = spec.gpu_split[: len(hardware.gpus)] or tuple(max(gpu.free, 1) for gpu in hardware.gpus)

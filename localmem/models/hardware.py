@@ -1,13 +1,15 @@
 """What this machine, and this build of llama.cpp, can run a model on."""
 
 import ctypes
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 _GGML_DEVICE_GPU, _GGML_DEVICE_INTEGRATED_GPU = 1, 2
 
 
@@ -58,6 +60,27 @@ def probe_hardware() -> Hardware:
     )
 
 
+def usable_cores() -> int:
+    """Physical cores, within any quota: llama.cpp's threads wait for each other, so one stalls all."""
+    permitted = os.process_cpu_count() or 1
+    return max(1, min(psutil.cpu_count(logical=False) or permitted, permitted, *_cpu_quotas()))
+
+
+def _cpu_quotas() -> Iterator[int]:
+    """In whole cores, those of this process's control groups and of the groups above them."""
+    groups = [_CGROUPS, _CGROUPS / "cpu"]
+    with suppress(OSError):
+        for _, controllers, name in (line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()):
+            own = Path(name.lstrip("/"))
+            groups += [_CGROUPS / controllers / group for group in (own, *own.parents)]
+    for group in groups:
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
+            with suppress(OSError, ValueError):  # there is no such file, or it says "max"
+                quota, period = map(int, " ".join((group / name).read_text() for name in names).split())
+                if quota > 0:
+                    yield quota // period
+
+
 def cpu_features(system_info: str) -> list[str]:
     """The CPU's part of a line such as `CUDA : ARCHS = 890 | CPU : AVX2 = 1 | FMA = 1 |`."""
     features, back_end = [], ""
@@ -89,5 +112,5 @@ def _ram() -> Memory:
     memory = psutil.virtual_memory()
     total = memory.total
     with suppress(OSError, ValueError):  # there is no such file, or it says "max"
-        total = min(total, int(_CONTAINER_LIMIT.read_text()))
+        total = min(total, int((_CGROUPS / "memory.max").read_text()))
     return Memory("RAM", min(memory.available, total), total)

@@ -38,7 +38,7 @@ class Script:
         self.sizes.append(len(prompt))
         return self._generate(prompt, *arguments, **options)
 
-    def predict(self, tokens, outputs):
+    def predict(self, tokens, outputs, rows=None):
         assert len(tokens) <= self.model.window
         logits = np.zeros((outputs, self.vocabulary.size), np.float32)
         logits[:, [self._tokens[piece] for piece in (b'"', b"}", b"]")]] = [3, 2, 1]

@@ -37,12 +37,12 @@ def script(guided_model, monkeypatch):
         monkeypatch.setattr(f"localmem.agent.guided.{module}.topic_of", topic_of)
     script = Script(guided_model, monkeypatch)
     real = unscripted(guided_model)
-    monkeypatch.setitem(vars(guided_model), "aside", lambda _: real)
+    monkeypatch.setitem(vars(guided_model), "aside", real)
     return script
 
 
 def unscripted(model):
-    aside = Model.aside(model, "tests")
+    aside = model.aside
     vars(aside).pop("generate", None), vars(aside.engine).pop("predict", None)
     return aside
 
@@ -250,5 +250,5 @@ def test_a_whole_turn_on_a_real_model_with_a_foreign_message():
 
 def test_a_side_question_leaves_the_conversations_cache(small_model):
     first = small_model.call("Name a colour.", max_tokens=2).usage
-    small_model.aside("test").call("Something else entirely.", max_tokens=2)
+    small_model.aside.call("Something else entirely.", max_tokens=2)
     assert small_model.call("Name a colour.", max_tokens=2).usage.cached_tokens == first.prompt_tokens - 1

@@ -14,9 +14,9 @@ class Pusher:
         self._engine, self._texts, self._always = engine, [text.encode() for text in texts], list(always)
         self.prompts = []  # one for each attempt
 
-    def predict(self, tokens, outputs):
+    def predict(self, tokens, outputs, rows=None):
         vocabulary = self._engine.vocabulary
-        logits = Engine.predict(self._engine, tokens, outputs)
+        logits = Engine.predict(self._engine, tokens, outputs, rows)
         target = self._texts[min(len(self.prompts), len(self._texts)) - 1]
         tokens = tokens[len(self.prompts[-1]) :]
         for row, scores in enumerate(logits):

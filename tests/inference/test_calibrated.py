@@ -50,6 +50,17 @@ def test_a_made_up_call_gives_way_to_a_reply(ask):
     assert ask("Hello!", [OSLO], tool_choice="required").calls == [OSLO]
 
 
+def test_no_arguments_are_written_once_none_could_make_a_call_due(ask, monkeypatch):
+    by_name = Calibration(Signs(odds=0, detail=0, match=1, unsupported=-1, doubt=0), 0.4, is_careless=False)
+    monkeypatch.setattr(ask.model, "calibration", by_name)
+    assert ask("I am in Oslo.", [OSLO], "Good.").raw == "Good."
+    wrong = ask("I booked a hotel in Oslo.", [OSLO], "Good.")
+    assert wrong.text == "Good." and "forecast" in wrong.raw and "Oslo" not in wrong.raw
+    assert wrong.usage.prompt_tokens == len(
+        ask.model.encode([Turn("user", "I booked a hotel in Oslo.")], TOOLS)
+    )
+
+
 def test_a_call_is_weighed_against_the_whole_conversation(ask):
     turns = [Turn("user", "I am in Oslo."), Turn("assistant", "Want the forecast?"), Turn("user", "Yes.")]
     assert ask(turns, [OSLO]).calls == [OSLO]
@@ -99,7 +110,7 @@ def test_a_careless_model_is_held_to_a_parameter_that_the_request_names(
     def dim(room: Literal["hall", "loft"], fade: bool = False):
         """Dim a light."""
 
-    def predict(tokens, outputs):
+    def predict(tokens, outputs, rows=None):
         """It would rather end than go on, and rather write false than true, but only just."""
         logits = np.full((outputs, vocabulary.size), -50, np.float32)
         for piece, logit in {

@@ -5,10 +5,8 @@ import sys
 
 import pytest
 
-from localmem import Model
 from localmem.models.catalogue import find_model
 from localmem.models.pull import pull
-from localmem.native import llama
 
 UNDER_A_CAP = """
 import resource, psutil
@@ -40,10 +38,3 @@ def test_a_cache_too_large_for_memory_is_explained():
     assert mapped_at_load == "False"
     assert for_aside.endswith("lower `context` in models.toml.")
     assert after_aside == ["True", "1"]
-
-
-@pytest.mark.parametrize(("gpu_layers", "wholly"), [(-1, True), (0, False), (30, False), (31, True)])
-def test_drafts_are_sized_for_a_gpu_only_if_it_holds_every_layer(monkeypatch, gpu_layers, wholly):
-    monkeypatch.setattr(llama, "llama_supports_gpu_offload", lambda: True)
-    with Model.load("smollm2-135m", context=256, gpu_layers=gpu_layers, threads=1) as model:
-        assert model.engine.on_gpu == wholly

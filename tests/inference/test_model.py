@@ -116,13 +116,14 @@ def test_an_empty_prompt_is_refused(random_gguf):
         assert model.call("a", **HOT).text
 
 
-def test_a_longer_conversation_reads_only_what_is_new(model):
+def test_a_longer_conversation_reads_only_what_is_new(model, monkeypatch):
     messages = [{"role": "user", "content": "Remember the milk."}]
     first = model.call(messages, [NOTE], **HOT).usage
     messages += [{"role": "assistant", "content": "Yes."}, {"role": "user", "content": "And eggs."}]
     warm = model.call(messages, [NOTE], seed=1, **HOT)
     assert warm.usage.cached_tokens >= first.prompt_tokens - 1
     model.engine.predict([500], 1)
+    monkeypatch.setattr(model.engine, "is_worth_copying", lambda *_: False)
     cold = model.call(messages, [NOTE], seed=1, **HOT)
     assert (cold.usage.cached_tokens, cold.text) == (0, warm.text)
 

@@ -1,9 +1,7 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from localmem import agent
 from localmem.models.catalogue import ModelSpec, find_model
 from localmem.models.fit import WORKING_BYTES, Footprint, demands, footprint, remedy
 from localmem.models.hardware import Hardware, Memory, cpu_features
@@ -32,17 +30,13 @@ def test_the_catalogues_size_agrees_with_the_file(tmp_path, monkeypatch):
     assert footprint(find_model("hf.co/a/b")) is None
 
 
-def test_guided_memory_needs_room_for_its_caches():
-    questions = sum(
-        path.read_text(encoding="utf-8").count("= SmallQuestion(")
-        for path in Path(agent.__file__).parent.rglob("*.py")
-    )
+def test_guided_memory_needs_room_for_its_cache():
     spec = find_model("llama-2-70b")
     [guided], [explicit] = (
         demands(spec, footprint(replace(spec, memory=memory)), machine(64))
         for memory in ("guided", "explicit")
     )
-    assert guided.needed - explicit.needed == questions * 320 * 2**20
+    assert guided.needed - explicit.needed == 320 * 2**20
 
 
 @pytest.mark.parametrize(

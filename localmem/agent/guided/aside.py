@@ -1,7 +1,8 @@
-"""A question put to the model apart from the conversation, with examples that stay in a cache of its own."""
+"""A question put to the model apart from the conversation, with examples that it reads only once."""
 
 import math
 
+from localmem.inference.engine import shared_length
 from localmem.inference.forms import Form
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
@@ -15,17 +16,24 @@ class SmallQuestion:
 
     def ask(self, model: Model, text: str, form: Form, max_tokens: int, usage: Usage) -> str:
         """The answer, or nothing if `text` is too long for the cache."""
-        aside = model.aside(self)
         try:
-            prompt = aside.encode([*self._turns, Turn("user", text)])
-            return aside.answer(prompt, form, max_tokens, temperature=0, usage=usage).text
+            prompt, fixed = self._encode(model.aside, text)
+            return model.aside.answer(prompt, form, max_tokens, temperature=0, fixed=fixed, usage=usage).text
         except PromptTooLong:
             return ""
 
     def log_chance(self, model: Model, text: str, answer: str, usage: Usage) -> float:
         """The logarithm of the chance that the model begins `answer`. If it cannot be asked, of one half."""
-        aside = model.aside(self)
         try:
-            return aside.log_chance(aside.encode([*self._turns, Turn("user", text)]), answer, usage)
+            prompt, fixed = self._encode(model.aside, text)
+            return model.aside.log_chance(prompt, answer, usage, fixed=fixed)
         except PromptTooLong:
             return math.log(0.5)
+
+    def read_examples(self, model: Model) -> None:
+        model.aside.prefixes.read_fixed(*self._encode(model.aside, ""))
+
+    def _encode(self, model: Model, text: str) -> tuple[list[int], int]:
+        """The prompt, and how many of its tokens are the same for any `text`."""
+        prompt, *others = (model.encode([*self._turns, Turn("user", said)]) for said in (text, "a", "Z"))
+        return prompt, shared_length(prompt, others[0][: shared_length(*others)])

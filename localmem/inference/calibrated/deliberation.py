@@ -1,15 +1,15 @@
 """The course of a calibrated answer: propose calls, decide whether any is due, and ask for one left out."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from localmem.grammar.calls import Call
 from localmem.inference.agenda import agenda
 from localmem.inference.calibrated.calibration import Calibration
 from localmem.inference.calibrated.evidence import Evidence
 from localmem.inference.calibrated.review import Review
-from localmem.inference.calibrated.steering import Leanings, Proposal, Steering
+from localmem.inference.calibrated.steering import Leanings, Proposal, Steering, Watch
 from localmem.inference.forms import CallsForm, Result
 from localmem.inference.generation import Generation, InvalidOutput, drained
 from localmem.inference.vocabulary import Vocabulary
@@ -19,6 +19,10 @@ from localmem.inference.vocabulary import Vocabulary
 _NEXT_FUNCTION = 5.0
 _UNSAID_VALUE = -2.0
 _EARLY_END = -4.0
+
+
+class _Hopeless(Exception):
+    """No arguments could make the first call due."""
 
 
 class Deliberation:
@@ -35,9 +39,11 @@ class Deliberation:
     def answer(self, prompt: list[int], limit: int) -> Generator[str, None, Result]:
         try:
             result, proposals = self._propose(prompt, self._form.choosing("required"), limit, [])
+        except _Hopeless:
+            proposals = []
         except InvalidOutput:  # of a call that the model may never have wanted to make
             return (yield from self._generation.answer(prompt, self._form, limit))
-        if not self._is_due(proposals[0]):
+        if not (proposals and self._is_due(proposals[0])):
             result = yield from self._generation.answer(prompt, self._form.choosing("none"), limit)
             self._raw.append(result.raw)
         else:
@@ -51,13 +57,25 @@ class Deliberation:
     def _propose(
         self, prompt: list[int], form: CallsForm, limit: int, made: list[Call]
     ) -> tuple[Result, list[Proposal]]:
-        leanings = Leanings(partial(self._function_leanings, made), self._value_leaning, self._end_leaning)
-        steering = Steering(form.syntax, leanings, partial(self._has_strayed, made))
+        leanings = Leanings(
+            partial(self._function_leanings, made), self._value_leaning, cache(self._end_leaning)
+        )
+        watch = Watch(partial(self._check_hope, made), partial(self._has_strayed, made))
+        steering = Steering(form.syntax, leanings, watch)
         form.steer = steering.follow
-        result = drained(self._generation.answer(prompt, form, limit))
+        try:
+            result = drained(self._generation.answer(prompt, form, limit))
+        except _Hopeless:
+            self._raw += filter(None, [steering.written])
+            raise
         self._raw.append(result.raw if not steering.was_stopped else steering.written)
         result.truncated &= not steering.was_stopped
         return result, steering.proposals(result.calls)
+
+    def _check_hope(self, made: list[Call], names: Iterable[str], odds: float) -> None:
+        signs = (self._review.best_signs(name, odds) for name in names)
+        if not (made or self._form.required or any(map(self._calibration.is_due, signs))):
+            raise _Hopeless
 
     def _has_strayed(self, made: list[Call], proposals: list[Proposal]) -> bool:
         dropped = len(made) + len(proposals) - len(self._review.kept(made, proposals))
@@ -76,11 +94,10 @@ class Deliberation:
         overlooks = self._calibration.is_careless and start == "false" and evidence.switches_on(key)
         return _UNSAID_VALUE * (overlooks + (not evidence.may_begin(start)))
 
-    def _end_leaning(self, name: str, keys: list[str]) -> float:
+    def _end_leaning(self, name: str, keys: tuple[str, ...]) -> float:
         if not self._calibration.is_careless:
             return 0
-        [tool] = [tool for tool in self._form.tools if tool.name == name]
-        left = " ".join(tool.parameters.get("properties", ()))
+        left = " ".join(self._form.tool(name).parameters.get("properties", ()))
         return _EARLY_END * self._evidence.asks_about(left, apart_from=" ".join([name, *keys]))
 
     def _left(self, called: list[str]) -> list[str]:

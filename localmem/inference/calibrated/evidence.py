@@ -44,7 +44,7 @@ class Evidence:
         self._said = said.casefold()
         self._words = f" {' '.join(set(words))} {numbers}"
         self._marks = _marks(f"{said} {numbers}")
-        self._numbers, self._asked = _numbers(self.request), content_stems(self.request)
+        self._numbers, self.asked = _numbers(self.request), content_stems(self.request)
         self._names = [_marks(name.decode()) for [name] in names_in(self.request.encode(errors="replace"))]
 
     def supports(self, value: Any) -> bool:
@@ -58,7 +58,7 @@ class Evidence:
         return self.supports(key) or bool(_SWITCHES[value].search(self.request))
 
     def asks_about(self, text: str, apart_from: str = "") -> bool:
-        return not self._asked.isdisjoint(content_stems(text) - content_stems(apart_from))
+        return not self.asked.isdisjoint(content_stems(text) - content_stems(apart_from))
 
     def switches_on(self, key: str) -> bool:
         """Whether the request names the matter, and denies nothing."""
@@ -79,7 +79,7 @@ class Evidence:
     def is_fresh(self, value: Any, calls: Iterable[Call]) -> bool:
         """Whether `value` is all words of the request that none of the calls holds."""
         words = content_stems(_text(value))
-        return bool(words) and words <= self._asked - content_stems(_text([c.arguments for c in calls]))
+        return bool(words) and words <= self.asked - content_stems(_text([c.arguments for c in calls]))
 
 
 def is_checkable(value: Any) -> bool:

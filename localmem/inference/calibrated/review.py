@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from localmem.grammar.calls import Call
 from localmem.inference.calibrated.calibration import Signs
 from localmem.inference.calibrated.evidence import Evidence, is_checkable
 from localmem.inference.calibrated.steering import Proposal
 from localmem.inference.forms import CallsForm
-from localmem.inference.relevance import content_stems, stems, words_of
+from localmem.inference.relevance import stems, words_of
 
 _GUESS = 0.25  # the doubt from which a value is a guess: the model gave it a chance of under 78%
 _MAX_DOUBT = 4.0
@@ -21,15 +22,22 @@ class Review:
         self._form, self._evidence, self._agenda, self._is_careless = form, evidence, agenda, is_careless
 
     def signs(self, first: Proposal) -> Signs:
-        [tool] = [tool for tool in self._form.tools if tool.name == first.call.name]
-        name = set(stems(tool.name))
         doubts = [first.doubts[key] for key, value in first.call.arguments.items() if is_checkable(value)]
+        return replace(
+            self.best_signs(first.call.name, first.odds),
+            unsupported=self._unsupported(self._without_guesses(first)),
+            doubt=min(max(doubts, default=0), _MAX_DOUBT),
+        )
+
+    def best_signs(self, name: str, odds: float) -> Signs:
+        """Those of a call whose arguments turn out to be beyond doubt."""
+        words = set(stems(name))
         return Signs(
-            min(max(first.odds, _ODDS[0]), _ODDS[1]),
-            math.log(min(max(len(stems(words_of(tool))), _WORDS[0]), _WORDS[1])),
-            len(name & content_stems(self._evidence.request)) / (len(name) or 1),
-            self._unsupported(self._without_guesses(first)),
-            min(max(doubts, default=0), _MAX_DOUBT),
+            min(max(odds, _ODDS[0]), _ODDS[1]),
+            math.log(min(max(len(stems(words_of(self._form.tool(name)))), _WORDS[0]), _WORDS[1])),
+            len(words & self._evidence.asked) / (len(words) or 1),
+            unsupported=0,
+            doubt=0,
         )
 
     def kept(self, made: Sequence[Call], proposals: Sequence[Proposal]) -> list[Call]:
