@@ -1,22 +1,27 @@
 """An agent: a memory, a model, and the loop between them."""
 
+import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from localmem.agent.events import Answered, Event, Reply
-from localmem.agent.eviction import make_room
+from localmem.agent.eviction import make_room, make_room_early
 from localmem.agent.functions import DECLARED
-from localmem.agent.guided.guide import Guide
+from localmem.agent.guided.guide import Guide, read_examples
 from localmem.agent.guided.review import mark_reviewed
+from localmem.agent.resuming import resume, suspend
 from localmem.agent.steps import Steps
 from localmem.agent.window import Fill, Window
 from localmem.errors import LocalmemError
 from localmem.inference.generation import InvalidOutput
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool, ToolLike, read_tools
+from localmem.inference.yielding import giving_way
 from localmem.memory.agents import create_agent
 from localmem.memory.documents.ingest import Account, Paths, ingest
 from localmem.memory.entries import SOURCES, Block, Hit
@@ -24,7 +29,8 @@ from localmem.memory.forgetting import Plan, carry_out, plan_forgetting
 from localmem.memory.importing import Imported, import_messages
 from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
-from localmem.models.catalogue import find_model
+from localmem.memory.warm_up import warm_up
+from localmem.models.catalogue import ModelSpec, find_model
 
 if TYPE_CHECKING:
     from localmem.memory.transfer.contents import Contents
@@ -39,6 +45,7 @@ class Agent:
         self._tools = tools
         self._choice: str | Path | Model | None = model
         self._loaded: tuple[Model, Window] | None = None
+        self._has_resumed = self._is_warm = False
         self._turn: Generator[Event] | None = None
 
     @classmethod
@@ -69,10 +76,10 @@ class Agent:
     def _run_turn(self, text: str) -> Generator[Event]:
         self.memory.claim()
         asked = self.memory.record.add_message("user", text)
-        model, window = self._load()
+        model, window = self._resume()
         steps = Steps(model, self.memory, window, self._tools, asked)
         guide = Guide(model, self.memory, window, steps) if window.is_guided else None
-        reply = partial(self._answer, window, steps, asked.id)
+        reply = partial(self._answer, model, window, steps, asked.id)
         try:
             if guide:
                 yield from guide.review(through=asked.id - 1)
@@ -89,10 +96,10 @@ class Agent:
         sources = [excerpt.quote for excerpt in steps.desk.cited]
         yield Reply(steps.said, steps.calls, steps.usage, steps.truncated, sources)
 
-    def _answer(self, window: Window, steps: Steps, asked: int) -> Iterator[Event]:
+    def _answer(self, model: Model, window: Window, steps: Steps, asked: int) -> Iterator[Event]:
         """Calls, until the model replies."""
         for steps_left in reversed(range(MAX_STEPS)):
-            prompt = yield from make_room(self.memory.record, window, steps, asked)
+            prompt = yield from make_room(model, self.memory.record, window, steps, asked)
             tools = steps.tools() if steps_left else []
             try:
                 result = yield from steps.speak(prompt, tools)
@@ -101,6 +108,35 @@ class Agent:
             if not result.calls:
                 break
             yield steps.run(result.calls[0], tools, truncated=result.truncated)
+
+    def prepare(self, stop: threading.Event | None = None) -> list[Event]:
+        """Do what the next reply would have to wait for: load, read, and make room. `stop` ends it early."""
+        self.end_turn()
+        self.memory.claim()
+        record, events, stop = self.memory.record, list[Event](), stop or threading.Event()
+        model, window = self._resume()
+        with giving_way(stop):
+            if last := next((m for m in reversed(record.queue()) if m.role == "user"), None):
+                steps = Steps(model, self.memory, window, self._tools, last)
+                events.extend(make_room_early(model, record, window, steps, last.id))
+            model.read_ahead(window.opening())
+            warm_up(stop)
+            if window.is_guided and not self._is_warm:
+                read_examples(model, self.memory)
+                self._is_warm = True
+        return events
+
+    @contextmanager
+    def idle(self) -> Iterator[list[Event]]:
+        """`prepare` in a thread, for a block that does not use the agent. Its events come at the end."""
+        stop, events = threading.Event(), list[Event]()
+        with ThreadPoolExecutor(1) as background:
+            preparing = background.submit(self.prepare, stop)
+            try:
+                yield events
+            finally:
+                stop.set()
+        events += preparing.result()
 
     @property
     def blocks(self) -> dict[str, Block]:
@@ -147,6 +183,7 @@ class Agent:
         self.end_turn()
         if self._loaded:
             self._loaded[1].reset()
+            self._loaded[0].prefixes.discard()
 
     def share(self, label: str, others: str | Iterable[str]) -> None:
         """Let other agents read and edit one block."""
@@ -161,6 +198,12 @@ class Agent:
     def model(self) -> Model:
         return self._load()[0]
 
+    @property
+    def model_spec(self) -> ModelSpec:
+        """Without loading the model."""
+        choice = self._loaded[0] if self._loaded else self._choice or self.memory.record.setting("model")
+        return choice.spec if isinstance(choice, Model) else find_model(choice)
+
     def use_model(self, model: str | Path | Model) -> None:
         """Change the model, for later sessions too. If the new one fails to load, the old one stays."""
         self.end_turn()
@@ -170,9 +213,12 @@ class Agent:
         return self._load()[1].fill()
 
     def close(self) -> None:
-        self.end_turn()
-        self._unload()
-        self.memory.close()
+        with ExitStack() as closing:
+            closing.callback(self.memory.close)
+            closing.callback(self._unload)
+            self.end_turn()
+            if self._loaded and self._has_resumed:
+                suspend(self._loaded[0], self.memory, self._loaded[1])
 
     def __enter__(self) -> Self:
         return self
@@ -182,6 +228,14 @@ class Agent:
 
     def _load(self) -> tuple[Model, Window]:
         return self._loaded or self._switch(self._choice or self.memory.record.setting("model"))
+
+    def _resume(self) -> tuple[Model, Window]:
+        """For the process that has claimed the agent."""
+        model, window = self._load()
+        if not self._has_resumed:
+            resume(model, self.memory, window)
+            self._has_resumed = True
+        return model, window
 
     def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
         model = choice if isinstance(choice, Model) else Model.load(choice)
@@ -195,7 +249,7 @@ class Agent:
     def _unload(self) -> None:
         if self._loaded and self._loaded[0] is not self._choice:  # a model that was passed in is the caller's
             self._loaded[0].close()
-        self._loaded = None
+        self._loaded, self._has_resumed, self._is_warm = None, False, False
 
     def end_turn(self) -> None:
         """Stop a turn that is still streaming. What was said so far is kept."""

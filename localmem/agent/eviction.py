@@ -1,15 +1,16 @@
 """Making room in the window: warn the model, let it save things, and fold old messages into the summary."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from itertools import accumulate
 
 from localmem.agent.events import Event, Evicted, WindowFull
 from localmem.agent.language.grounding import unfounded
 from localmem.agent.steps import Steps
-from localmem.agent.window import UPKEEP, Window, conversation
+from localmem.agent.window import UPKEEP, Window
 from localmem.agent.writing import WRITERS
+from localmem.inference.model import Model
 from localmem.memory.entries import Message
 from localmem.memory.record import Record
 
@@ -23,24 +24,53 @@ SUMMARY_REQUEST = (
 )
 FROM_DOCUMENTS = "(Text from the documents.)"
 MAX_SAVES = 2
+_SPARE_TOKENS = 800  # with less room than this, or than a quarter of the queue's, an idle agent evicts
 _MAX_READ = 20_000  # characters from each end of a message, which is more than the model is shown
 
 
-def make_room(record: Record, window: Window, steps: Steps, asked: int) -> Generator[Event, None, list[int]]:
+def make_room(
+    model: Model, record: Record, window: Window, steps: Steps, asked: int
+) -> Generator[Event, None, list[int]]:
     """The prompt for the next step, after evicting what is needed of the messages before `asked`."""
-    while True:
-        queue = conversation(record.queue())
-        if (prompt := window.prompt(queue)) is not None:
-            return prompt
+    while (prompt := window.prompt(queue := window.queue())) is None:
         if queue[0].id == asked:
             return window.squeeze(queue)
-        oldest = _oldest(queue, window, asked)
-        leaving = _without_documents(record, oldest)
-        yield from _warn(record, window, steps, leaving)
-        summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
-        record.evict(queue[len(oldest)].id - 1, summary)
-        window.reset()
-        yield Evicted(len(oldest), summary)
+        after = window.next or (yield from _plan(record, window, steps, asked))
+        yield _evict(model, record, window, after)
+    return prompt
+
+
+def make_room_early(
+    model: Model, record: Record, window: Window, steps: Steps, asked: int
+) -> Iterator[Event]:
+    """Nothing leaves until the model has read the new prompt, so a message that comes first need not wait."""
+    while window.queue()[0].id != asked and _is_nearly_full(window):
+        after = window.next or (yield from _plan(record, window, steps, asked))
+        model.read_ahead(after.opening())
+        yield _evict(model, record, window, after)
+
+
+def _is_nearly_full(window: Window) -> bool:
+    used = len(window.opening()) or window.limit
+    return window.limit - used < min(window.message_tokens // 2, _SPARE_TOKENS)
+
+
+def _plan(record: Record, window: Window, steps: Steps, asked: int) -> Generator[Event, None, Window]:
+    queue = window.queue()
+    oldest = _oldest(queue, window, asked)
+    leaving = _without_documents(record, oldest)
+    yield from _warn(record, window, steps, leaving)
+    summary = _founded(_summarise(window, steps, leaving), record, leaving) or record.summary
+    return window.plan(queue[len(oldest)].id - 1, summary)
+
+
+def _evict(model: Model, record: Record, window: Window, after: Window) -> Evicted:
+    through, summary = after.evicted
+    queue = window.queue()
+    model.prefixes.discard(window.opening(queue[:1]))
+    record.evict(through, summary)
+    window.take_top(after.top)
+    return Evicted(sum(message.id <= through for message in queue), summary)
 
 
 def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:

@@ -13,7 +13,7 @@ from localmem.agent.documents.excerpts import Excerpt
 from localmem.agent.events import Called, Text
 from localmem.agent.functions import DEFINITIONS, MemoryFunctions
 from localmem.agent.pages import Pager
-from localmem.agent.window import Window, conversation
+from localmem.agent.window import Window
 from localmem.agent.writing import HUMAN, WRITERS
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
@@ -113,7 +113,7 @@ class Steps:
             else:
                 self._store("tool", text[:MAX_CHARACTERS], name=call.name)
             if call.name in WRITERS:
-                self._window.keep_top(blocks)
+                self._window.note_edit(blocks)
         if call.name not in DEFINITIONS:
             self.desk.known.append(text)
         self.calls.append(Called(call.name, call.arguments, text, failed))
@@ -143,7 +143,7 @@ class Steps:
     def _choose(self, excerpts: list[Excerpt]) -> Excerpt:
         places = {str(excerpt.place): excerpt for excerpt in reversed(excerpts)}
         answer = replace(self._asked, id=0, role="assistant", content=self._unstored)
-        prompt = self._window.prompt([*conversation(self._record.queue()), answer], WHICH_SOURCE)
+        prompt = self._window.prompt([*self._window.queue(), answer], WHICH_SOURCE)
         if prompt is None or len(places) == 1:
             return excerpts[0]
         form = Form(Choice(tuple(map(Literal, places))))

@@ -1,15 +1,17 @@
 """The context window: what the model sees of the record, within an exact number of tokens."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from datetime import date
 from functools import lru_cache, partial
 from typing import Any
 
 from localmem.agent.clipping import clip
 from localmem.agent.functions import declared
+from localmem.agent.top import Top, has_only_grown, today
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
+from localmem.inference.engine import shared_length
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
 from localmem.inference.tools import Tool
@@ -58,23 +60,35 @@ class Window:
         self.limit = model.window - self.reply_tokens
         # By a message's id, text that stands in its place until the turn ends, and is never stored.
         self.in_view: dict[int, str] = {}
-        self._top = Turn("system", "")
-        self._basis: object = None
-        self._shown: dict[str, Block] = {}
-        self.message_tokens = 0
-        self._refresh()
+        self.next: Window | None = None  # this window as it will be after an eviction that is planned
+        self._planned: tuple[int, str] | None = None
+        self._build()
+
+    @property
+    def evicted(self) -> tuple[int, str]:
+        """The id up to which messages have left, and their summary."""
+        return self._planned or (self._record.evicted_through, self._record.summary)
+
+    def queue(self) -> list[Message]:
+        return conversation(self._record.chat_messages(self.evicted[0]))
 
     def prompt(
         self, messages: Sequence[Message], notice: str = "", cap: int | None = None
     ) -> list[int] | None:
         """The prompt for `messages` and a closing `notice`, or None if it is over the limit."""
         self._refresh()
-        turns = [self._top, *self._turns(messages, cap or self.message_tokens)]
+        turns = [self._system_turn, *self._turns(messages, cap or self.message_tokens, self.top.notices)]
         try:
             tokens = self._encode([*turns, Turn("user", notice)] if notice else turns)
         except PromptTooLong:
             return None
         return tokens if len(tokens) <= self.limit else None
+
+    def opening(self, messages: Sequence[Message] | None = None) -> list[int]:
+        """How any prompt that goes on from `messages`, or the queue, begins. Nothing, if it is too long."""
+        messages = self.queue() if messages is None else messages
+        one, other = (self.prompt(messages, text) or [] for text in "aZ")
+        return one[: shared_length(one, other)]
 
     def squeeze(self, messages: Sequence[Message], notice: str = "") -> list[int]:
         """The prompt for messages that cannot be evicted yet: they are cut until it is within the limit."""
@@ -92,43 +106,53 @@ class Window:
 
     def cost(self, message: Message) -> int:
         """About how many tokens a message takes."""
-        turns = self._turns([message], self.message_tokens)
+        turns = self._turns([message], self.message_tokens, {})
         return sum(self._model.count_tokens(f"{t.text}{t.calls or ''}") + 6 for t in turns)
 
-    def keep_top(self, before: dict[str, Block]) -> None:
+    def note_edit(self, before: dict[str, Block]) -> None:
         """The agent has just edited the blocks `before`, because of something that is still in the queue.
 
-        The top of the prompt stays, or all after it would be read again. In explicit mode it must still be
-        true, since nothing recalls the new line beside a question.
+        That needs no notice, unless a line has gone and nothing will recall its successor beside a question.
         """
         blocks = self._record.blocks()
-        still_true = all(
-            label in blocks and set(shown.text.splitlines()) <= set(blocks[label].text.splitlines())
-            for label, shown in self._shown.items()
-        )
-        if (still_true or self.is_guided) and self._basis == self._state(before):
-            self._basis = self._state(blocks)
+        if self.top.blocks == before and (self.is_guided or has_only_grown(before, blocks)):
+            self.top.blocks = blocks
+
+    def plan(self, through: int, summary: str) -> Window:
+        self.next = after = copy(self)
+        after.next, after._planned = None, (through, summary)
+        after._build()
+        return after
+
+    def take_top(self, top: Top) -> None:
+        """One made earlier for this record. If it no longer holds, it is made anew before it is used."""
+        self._share_room()
+        self.top, self.next = top, None
+        summary = self._clip(self.evicted[1], self.summary_tokens)
+        self._system_turn = self._system(top.blocks_shown, summary, top.day_shown)
+        self.message_tokens = (self.limit - self._size([self._system_turn])) // 2
 
     def reset(self) -> None:
-        """The top of the prompt is made anew from the record."""
-        self._basis = None
+        """Nothing is kept of earlier states of the record."""
+        self.top.basis, self.next = [], None
+        self._clip.cache_clear()
 
     def fill(self) -> Fill:
         self._refresh()
-        top = self._size([self._top])
-        summary = top - self._size([self._system(self._blocks, "")])
-        queue = conversation(self._record.queue())
+        top = self._size([self._system_turn])
+        summary = top - self._size([self._system(self.top.blocks_shown, "", self.top.day_shown)])
+        queue = self.queue()
         whole = len(self.prompt(queue) or ()) or top + sum(map(self.cost, queue))
         return Fill(self._fixed, top - summary - self._fixed, summary, whole - top, self._model.window)
 
-    def _state(self, blocks: dict[str, Block]) -> object:
-        return blocks, date.today(), bool(self._record.documents)
+    def _basis(self) -> list[object]:
+        return [*self.evicted, bool(self._record.documents), self.is_guided, self._block_tokens]
 
     def _share_room(self) -> None:
         has_documents = bool(self._record.documents)
         self._instructions = GUIDED if self.is_guided else EXPLICIT + WITH_DOCUMENTS * has_documents
         self._tools = [*([] if self.is_guided else declared(has_documents)), *self._own_tools]
-        self._fixed = self._size([self._system("", "")])
+        self._fixed = self._size([self._system("", "", today())])
         room = self.limit - self._fixed
         if room < _MIN_ROOM:
             raise LocalmemError(
@@ -140,12 +164,20 @@ class Window:
 
     def _refresh(self) -> None:
         blocks = self._record.blocks()
-        if (state := self._state(blocks)) != self._basis:
-            self._share_room()
-            self._basis, self._shown = state, blocks
-            self._blocks = self._show_blocks(list(blocks.values()))
-            self._top = self._system(self._blocks, self._clip(self._record.summary, self.summary_tokens))
-            self.message_tokens = (self.limit - self._size([self._top])) // 2
+        if self.top.basis != self._basis() or (notice := self.top.notice(blocks)) is None:
+            self._build()
+        else:
+            self.top.tell(notice, self._last_settled() if notice else 0, blocks)
+
+    def _build(self) -> None:
+        self._share_room()
+        blocks = self._record.blocks()
+        self.take_top(Top(self._basis(), self._show_blocks(list(blocks.values())), today(), blocks, today()))
+
+    def _last_settled(self) -> int:
+        """The last reply or result. What follows it, the model has yet to read."""
+        settled = (m.id for m in self.queue() if m.role == "tool" or (m.role == "assistant" and not m.calls))
+        return max(settled, default=0)
 
     def _show_blocks(self, blocks: list[Block]) -> str:
         """Blocks that are too long for the window share its room evenly, so that none crowds out another."""
@@ -159,13 +191,14 @@ class Window:
             room -= self._model.count_tokens(shown[block.label]) + 2
         return "\n\n".join(filter(None, (shown[block.label] for block in blocks)))
 
-    def _system(self, blocks: str, summary: str) -> Turn:
-        today = f"Today is {date.today():%A, %Y-%m-%d}."
-        parts = [f"{self._instructions}\n{today}", f"Your memory blocks:\n\n{blocks}"]
+    def _system(self, blocks: str, summary: str, day: str) -> Turn:
+        parts = [f"{self._instructions}\nToday is {day}.", f"Your memory blocks:\n\n{blocks}"]
         parts += [f"Summary of the conversation before this point:\n{summary}"] * bool(summary)
         return Turn("system", "\n\n".join(parts))
 
-    def _turns(self, messages: Sequence[Message], cap: int) -> Iterator[Turn]:
+    def _turns(self, messages: Sequence[Message], cap: int, notices: dict[int, str]) -> Iterator[Turn]:
+        if 0 in notices:
+            yield Turn("user", notices[0])
         for message, following in zip(messages, [*messages[1:], None], strict=False):
             calls = tuple(
                 Call(call["name"], self._clip_value(call["arguments"], cap)) for call in message.calls
@@ -174,6 +207,8 @@ class Window:
             yield Turn("user" if message.role == "event" else message.role, text, calls)
             if calls and following and following.role != "tool":
                 yield Turn("tool", "Interrupted.")
+            if message.id and message.id in notices:
+                yield Turn("user", notices[message.id])
 
     def _clip_value(self, arguments: dict[str, Any], cap: int) -> dict[str, Any]:
         return {k: self._clip(v, cap) if isinstance(v, str) else v for k, v in arguments.items()}

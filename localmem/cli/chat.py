@@ -34,6 +34,7 @@ def chat(agent: str | None, model: str | None, prompt: str | None, as_json: bool
         if is_interactive:
             from localmem.cli.repl import converse
 
+            pull(opened.model_spec)
             converse(opened)
         elif as_json:
             echo_json(asdict(opened.send(text)))

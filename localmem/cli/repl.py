@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -35,15 +36,14 @@ _KEYS = (
 
 
 def converse(agent: Agent) -> None:
-    click.secho(printable(f"{agent.name}, on {agent.model.spec.name}. /help for help."), dim=True, err=True)
+    click.secho(printable(f"{agent.name}, on {agent.model_spec.name}. /help for help."), dim=True, err=True)
     repeat_dropped_interrupts()
-    agent.memory.warm_up()
     session = _session(agent)
     upkeep: Iterator[Event] = iter(())
     while True:
         try:
-            # Memory is brought up to date while the user reads and types.
-            with patch_stdout(raw=True), _in_background(upkeep):
+            # Memory is brought up to date, and the next reply prepared, while the user reads and types.
+            with patch_stdout(raw=True), _in_background(agent, upkeep):
                 upkeep = iter(())
                 line = session.prompt(">>> ").strip()
             try:
@@ -60,20 +60,27 @@ def converse(agent: Agent) -> None:
 
 
 @contextmanager
-def _in_background(events: Iterator[Event]) -> Iterator[None]:
-    """The agent is not for two threads, so leaving waits for the events' end, even through a Ctrl-C."""
+def _in_background(agent: Agent, upkeep: Iterator[Event]) -> Iterator[None]:
+    """The agent is not for two threads, so leaving waits for the upkeep's end, even through a Ctrl-C."""
+    stop = threading.Event()
     with ThreadPoolExecutor(1) as background:
-        working = background.submit(show_upkeep, events)
+        working = background.submit(_keep_up, agent, upkeep, stop)
         try:
             yield
         finally:
+            stop.set()
             while not working.done():
                 with suppress(KeyboardInterrupt):
-                    if wait([working], timeout=0.5).not_done:
-                        click.secho("[finishing with memory]", dim=True, file=sys.stderr)
+                    if wait([working], timeout=1).not_done:
+                        click.secho("[one moment]", dim=True, file=sys.stderr)
                     wait([working])
+    working.result()
+
+
+def _keep_up(agent: Agent, upkeep: Iterator[Event], stop: threading.Event) -> None:
     try:
-        working.result()
+        show_upkeep(upkeep)
+        show_upkeep(agent.prepare(stop))
     except (LocalmemError, OSError) as error:
         _report(error)
 

@@ -1,7 +1,7 @@
 """A turn's events on the terminal: the reply on stdout, everything else on stderr."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from textwrap import shorten
 
@@ -46,7 +46,7 @@ def show_reply(events: Iterator[Event]) -> None:
         _status("")
 
 
-def show_upkeep(events: Iterator[Event]) -> None:
+def show_upkeep(events: Iterable[Event]) -> None:
     for event in events:
         _notify(event)
 

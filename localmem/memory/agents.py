@@ -22,6 +22,7 @@ from localmem.memory.sharing.pool import drop_removed
 from localmem.paths import home
 
 RECORD_FILE = "record.sqlite"
+CONTEXT_FILE = "context.kv"  # the prompt as a model has read it. It can be deleted at any time
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
 _LAST_USED = "last-used"
 _WRITER_LOCK, _INDEX_LOCK = "writer.lock", "index.lock"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from localmem.errors import LocalmemError
 from localmem.memory.passages import split_passages
 from localmem.models.catalogue import EmbedderSpec, find_embedder
+from localmem.models.hardware import usable_cores
 from localmem.models.pull import pull, pulled_path
 
 Vectors = NDArray[np.float32]
@@ -53,9 +54,11 @@ def preload_embedder() -> None:
 
 class Embedder:
     def __init__(self, folder: Path, query_prefix: str = "", passage_prefix: str = "") -> None:
+        import torch
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging as transformers_logging
 
+        torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))  # it knows no CPU quota
         transformers_logging.set_verbosity_error()
         transformers_logging.disable_progress_bar()
         logging.getLogger("sentence_transformers").setLevel(logging.ERROR)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from localmem.errors import LocalmemError
-from localmem.memory.agents import InUse, index_lock
+from localmem.memory.agents import CONTEXT_FILE, InUse, index_lock
 from localmem.memory.record import Record
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ def erase(memory: Memory, patience: float = math.inf) -> None:
             return
         try:
             _finish_partners(memory)
+            for path in memory.folder.glob(f"{CONTEXT_FILE}*"):
+                path.unlink(missing_ok=True)
             memory.purge_index()
             record.sharing.purge([])
             record.database.scrub()

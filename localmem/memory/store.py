@@ -16,7 +16,6 @@ from localmem.memory.entries import SOURCES, Hit
 from localmem.memory.erasing import finish_erasing
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
-from localmem.memory.warm_up import WarmUp
 
 if TYPE_CHECKING:
     from localmem.memory.embedder import Embedder
@@ -26,14 +25,13 @@ MAX_QUERY_CHARACTERS = 2000
 
 
 class Memory:
-    """Until the first search or `warm_up`, this loads neither LanceDB nor the embedder."""
+    """Until the first search, this loads neither LanceDB nor the embedder."""
 
     def __init__(self, folder: Path) -> None:
         self.name = folder.name
         self.folder = folder
         self.record = Record(folder / agents.RECORD_FILE)
         self._claim: BaseFileLock | None = None
-        self._warm_up: WarmUp | None = None
         self._embedder: Embedder | None = None
         self._search: Search | None = None
         finish_erasing(self)
@@ -110,17 +108,11 @@ class Memory:
         if os.path.lexists(self.folder / "index"):
             self._load_search().purge()
 
-    def warm_up(self) -> None:
-        """Starts loading LanceDB and the embedder in the background. It never downloads."""
-        if self._warm_up is None:
-            self._warm_up = WarmUp()
-
     def close(self) -> None:
         self.record.close()
         if self._claim:
             self._claim.release()
             self._claim = None
-        self._stop_warming_up()
 
     def __enter__(self) -> Self:
         return self
@@ -130,7 +122,6 @@ class Memory:
 
     def load_embedder(self) -> Embedder:
         if self._embedder is None:
-            self._stop_warming_up()
             from localmem.memory.embedder import load_embedder
 
             self._embedder = load_embedder()
@@ -138,16 +129,10 @@ class Memory:
 
     def _load_search(self) -> Search:
         if self._search is None:
-            self._stop_warming_up()
             from localmem.memory.search import Search
 
             self._search = Search(self.folder, self.record.searchable)
         return self._search
-
-    def _stop_warming_up(self) -> None:
-        """Also before any slow import: two threads that import the same packages can deadlock."""
-        if self._warm_up:
-            self._warm_up.stop()
 
 
 def _checked(limit: int) -> int:

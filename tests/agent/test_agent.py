@@ -119,7 +119,7 @@ def test_an_addition_leaves_the_cached_prompt_but_an_outside_edit_is_seen(agent,
     with Memory.open("sam") as other:
         other.record.define_block("human", "Likes plums.")
     agent.send("Again")
-    assert "Likes plums." in script.prompts[-1].partition("<|im_end|>")[0]
+    assert "Likes plums." in script.prompts[-1]
 
 
 def test_a_second_writer_is_told(agent, script):

@@ -25,7 +25,7 @@ def _shown(quotes: list[str], question: str) -> str:
     return "".join(f'"{quote}"\n' for quote in quotes) + f"Question: {question}"
 
 
-_QUESTION = SmallQuestion(
+ANSWER_QUESTION = SmallQuestion(
     "The user said the things in quotes. Answer their question with words from the quotes. "
     f"If the quotes do not give the answer, say `{_UNKNOWN}`.",
     (_shown(["I teach chemistry at a college"], "What do I do to earn money?"), "teach chemistry"),
@@ -80,5 +80,5 @@ def answers(model: Model, question: str, memos: list[Memo], usage: Usage) -> boo
     if not memos or memos[0].relevance >= SURE:
         return bool(memos)
     shown = _shown([memo.text[:300] for memo in reversed(memos[:3])], question)
-    doubt = _QUESTION.log_chance(model, shown, _UNKNOWN, usage)
+    doubt = ANSWER_QUESTION.log_chance(model, shown, _UNKNOWN, usage)
     return _RELEVANCE_WEIGHT * memos[0].relevance + _WORD_WEIGHT * len(question.split()) - doubt >= _ANSWERED

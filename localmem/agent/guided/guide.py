@@ -6,11 +6,13 @@ from localmem.agent.documents.citing import UNSUPPORTED, Support, is_declining
 from localmem.agent.documents.desk import NOT_SAID
 from localmem.agent.events import Called, Consulted, Event, Recalled
 from localmem.agent.guided.asking import Ask, read_ask
+from localmem.agent.guided.evidence import ANSWER_QUESTION
 from localmem.agent.guided.lookup import Lookup, Part
 from localmem.agent.guided.meaning import Meaning, meaning_for
-from localmem.agent.guided.reading import may_answer, view
+from localmem.agent.guided.reading import READING_QUESTION, may_answer, view
 from localmem.agent.guided.recall import Recall, recall
 from localmem.agent.guided.review import mark_reviewed, pending, review
+from localmem.agent.guided.topics import TOPIC_QUESTION
 from localmem.agent.language import wording
 from localmem.agent.steps import Steps
 from localmem.agent.window import RECALL, Window
@@ -23,6 +25,12 @@ UNKNOWN = "I don't know. I have no record of that."
 _NOTE_TOKENS = 60
 
 Answer = Callable[[], Iterator[Event]]
+
+
+def read_examples(model: Model, memory: Memory) -> None:
+    """Of the side questions that a reply may wait for. The commonest is last, and so stays in the cache."""
+    for question in (*[READING_QUESTION] * bool(memory.record.documents), ANSWER_QUESTION, TOPIC_QUESTION):
+        question.read_examples(model)
 
 
 class Guide:
@@ -97,7 +105,7 @@ class Guide:
                 mark_reviewed(self._memory, message)  # or a fault of ours would stop every later turn
                 raise
             if message.id > self._memory.record.evicted_through:
-                self._window.keep_top(blocks)
+                self._window.note_edit(blocks)
             self._steps.calls += calls
             yield from calls
 

@@ -23,7 +23,7 @@ _FERRY = "The ferry leaves Oban at 8:15 and takes fifty minutes."
 _ROW = "model: T4; colour: red; cost: 120"
 _RETRY = "retry(n) repeats the request up to n times. It raises GiveUp when all have failed."
 _DRY = "The --dry flag prints what would be deleted, and deletes nothing."
-_QUESTION = SmallQuestion(
+READING_QUESTION = SmallQuestion(
     f"Answer each question with words from the text. If the text does not give the answer, say `{_UNKNOWN}`.",
     (_shown(_FERRY, "How long is the crossing?"), "fifty minutes"),
     (_shown(_FERRY, "How much is a ferry ticket?"), _UNKNOWN),
@@ -46,7 +46,7 @@ def may_answer(model: Model, part: Part, usage: Usage) -> bool:
     leading = _leading(part.sentences, _JUDGED_WITHIN)
     title = (leading[0].excerpt.title or leading[0].excerpt.place.name)[:80]
     text = " ".join([f"{title}:", *(sentence.text for sentence in leading)])
-    doubt = _QUESTION.log_chance(model, _shown(text, part.english), _UNKNOWN, usage)
+    doubt = READING_QUESTION.log_chance(model, _shown(text, part.english), _UNKNOWN, usage)
     asked = words_of(part.english)
     missing = asked - words_of(" ".join(excerpt.shown for excerpt in part.excerpts))
     return doubt < _MAX_DOUBT - _FOR_MISSING_WORDS * (len(missing) / (len(asked) or 1)) ** 3

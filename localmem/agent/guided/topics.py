@@ -10,7 +10,7 @@ from localmem.inference.usage import Usage
 
 _UNNAMED = "other"
 
-_QUESTION = SmallQuestion(
+TOPIC_QUESTION = SmallQuestion(
     "Name the topic of each message in one to three English words.",
     ("I'm Omar.", "name"),
     ("What do I do to earn money?", "job"),
@@ -34,4 +34,4 @@ _NAMES_ITSELF = re.compile(r"(?i:my|our) ((?:[a-z'’]+ ){1,3}?)(?:is|are) (?:no
 def topic_of(model: Model, text: str, usage: Usage) -> str:
     if named := _NAMES_ITSELF.match(text):
         return named[1].strip()
-    return _QUESTION.ask(model, text, _FORM, 8, usage) or _UNNAMED
+    return TOPIC_QUESTION.ask(model, text, _FORM, 8, usage) or _UNNAMED
