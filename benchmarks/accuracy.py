@@ -10,25 +10,16 @@ import argparse
 import json
 from pathlib import Path
 
-from llama_server import GREEDY, read_reply, serve
+from llama_server import GREEDY, card_prompt, read_reply, serve
 from scipy.stats import binomtest
 
 from localmem import Model
 from localmem.bench.cases import sample
 from localmem.bench.runs import read_run, run_files
 from localmem.bench.suites import bfcl
-from localmem.inference.formats import FORMATS
 
 CATEGORIES = ("simple", "multiple", "parallel", "parallel_multiple", "irrelevance", "live_simple")
 WINDOW = 4096
-
-
-def card_prompt(case):
-    """The card has the tools as JSON, and before the instructions on the format."""
-    fixed = FORMATS["smollm2"].trained_prompt.partition("\n\nYou have access")[0]
-    task, _, form = fixed.partition("\n\n")
-    tools = json.dumps([{"type": "function", "function": tool} for tool in case.tools], ensure_ascii=False)
-    return f"{task}\n\nYou have access to the following tools:\n<tools>{tools}</tools>\n\n{form}"
 
 
 def ask(options, cases):

@@ -45,12 +45,16 @@ def play(model, lines, filler):
                 case Called() | Recalled():
                     print(f"    {event}")
         if "expect" in line:
-            holds = text.lower().replace("’", "'").__contains__
-            right.append(any(map(holds, line["expect"])) and not any(map(holds, line.get("reject", ()))))
+            right.append(is_right(line, text))
             print("right" if right[-1] else "WRONG", flush=True)
     with agent:
         scores = {"questions": len(right), "right": sum(right), "seconds a reply": sum(waits) / len(waits)}
         return scores | audit(agent.memory.record, lines)
+
+
+def is_right(line, reply):
+    holds = reply.lower().replace("’", "'").__contains__
+    return any(map(holds, line["expect"])) and not any(map(holds, line.get("reject", ())))
 
 
 def store(model, lines):

@@ -29,7 +29,7 @@ from benchmarks.random_model import Shape, write_large_model
 from localmem import LocalmemError, Model
 from localmem.memory.embedder import load_embedder
 from localmem.models.catalogue import ASIDE_WINDOW, DEFAULT_WINDOW, find_embedder, find_model
-from localmem.models.fit import GUIDED_ASIDES, WORKING_BYTES, demands, footprint, remedy
+from localmem.models.fit import WORKING_BYTES, demands, footprint, remedy
 from localmem.models.hardware import embedder_device, probe_hardware
 from localmem.models.pull import pull
 
@@ -77,9 +77,8 @@ def measure(options: argparse.Namespace, path: Path, placement: str) -> tuple[di
             schemas = guarantee.read_schemas(options.schemas)
             report["guarantee"] = guarantee.run(model, schemas, requests, f"{path.name} {placement}", 0.5)
         note_memory("model")
-        for purpose in range(GUIDED_ASIDES):
-            model.aside(purpose).engine.predict(gpu_speed.noise(ASIDE_WINDOW // 8), 1)
-        note_memory("and guided memory's caches")
+        model.aside.engine.predict(gpu_speed.noise(ASIDE_WINDOW // 8), 1)
+        note_memory("and guided memory's cache")
         try:
             report["embedder"] = _check_embedder()
         except Exception as error:

@@ -77,15 +77,20 @@ def pass_costs(model: Model, sizes: Sequence[int], repeats: int) -> dict[str, An
     return {"same size as the last": steady, "another size": medians([*sizes] * repeats)}
 
 
-def generation(model: Model) -> dict[str, Any]:
-    """Tokens a second over scripted answers, with and without drafts."""
+def written_calls() -> dict[str, str]:
+    """By request, in Llama 3's format."""
     calls = {}
     for request, (tool, values) in CALLS.items():
         arguments = dict(zip(tool.__code__.co_varnames, values, strict=False))
         calls[request] = json.dumps({"name": tool.__name__, "parameters": arguments}, ensure_ascii=False)
+    return calls
+
+
+def generation(model: Model) -> dict[str, Any]:
+    """Tokens a second over scripted answers, with and without drafts."""
     return {
         f"{kind}, drafts {'on' if drafts else 'off'}": _answer_all(model, answers, tools, drafts)
-        for kind, answers, tools in (("calls", calls, TOOLS), ("prose", PROSE, None))
+        for kind, answers, tools in (("calls", written_calls(), TOOLS), ("prose", PROSE, None))
         for drafts in (False, True)
     }
 
@@ -103,7 +108,7 @@ def _pass_seconds(model: Model, tokens: list[int], outputs: int) -> float:
 def _answer_all(model: Model, answers: dict[str, str], tools: Any, drafts: bool) -> dict[str, float]:
     total = Counter[str]()
     for request, answer in answers.items():
-        with _steered(model, answer.encode()):
+        with steered(model, answer.encode()):
             result = model.call(request, tools, temperature=0, drafts=drafts)
         written = [{"name": call.name, "parameters": call.arguments} for call in result.calls]
         if not (written == [json.loads(answer)] if tools else result.text == answer):
@@ -115,13 +120,13 @@ def _answer_all(model: Model, answers: dict[str, str], tools: Any, drafts: bool)
 
 
 @contextmanager
-def _steered(model: Model, answer: bytes) -> Iterator[None]:
+def steered(model: Model, answer: bytes) -> Iterator[None]:
     """Every pass is run, and then `answer` is made the likeliest text. Drafts cannot guess at noise."""
     vocabulary, predict, prompt = model.engine.vocabulary, model.engine.predict, list[int]()
 
-    def steer(tokens: list[int], outputs: int) -> Logits:
+    def steer(tokens: list[int], outputs: int, *more: Any) -> Logits:
         prompt[:] = prompt or tokens
-        rows = predict(tokens, outputs)
+        rows = predict(tokens, outputs, *more)
         for end, logits in enumerate(rows, len(tokens) - outputs + 1):
             rest = answer[len(vocabulary.join(tokens[len(prompt) : end])) :].decode(errors="ignore")
             logits[vocabulary.encode_more(rest)[0] if rest else vocabulary.eos] += 1000

@@ -1,5 +1,7 @@
 """Runs the peer, llama.cpp's own server, on loopback."""
 
+import json
+import re
 import socket
 import subprocess
 import time
@@ -10,6 +12,7 @@ from pathlib import Path
 import httpx2
 
 from localmem.bench.lenient import Malformed, read_calls
+from localmem.inference.formats import FORMATS
 from localmem.inference.tools import read_tools
 
 GREEDY = {"temperature": 0, "samplers": ["top_k"], "top_k": 1}
@@ -29,10 +32,24 @@ def serve(binary: Path, model: Path, window: int, flags: list[str]) -> Iterator[
                 if process.poll() is not None:
                     raise SystemExit(f"llama-server did not start: {' '.join(map(str, command))}")
                 time.sleep(0.2)
+            client.pid = process.pid
             yield client
     finally:
         process.terminate()
         process.wait()
+
+
+def card_prompt(case):
+    """The card has the tools as JSON, and before the instructions on the format."""
+    fixed = FORMATS["smollm2"].trained_prompt.partition("\n\nYou have access")[0]
+    task, _, form = fixed.partition("\n\n")
+    tools = json.dumps([{"type": "function", "function": tool} for tool in case.tools], ensure_ascii=False)
+    return f"{task}\n\nYou have access to the following tools:\n<tools>{tools}</tools>\n\n{form}"
+
+
+def peak_bytes(pid="self"):
+    """The most memory that a process has had resident. Linux only."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def read_reply(text, case):

@@ -49,7 +49,7 @@ def main() -> None:
 
     with Model.load(options.model, context=WINDOW) as model, Agent.open("long", model) as agent:
         predict, sizes = model.engine.predict, []
-        model.engine.predict = lambda tokens, outputs: sizes.append(len(tokens)) or predict(tokens, outputs)
+        model.engine.predict = lambda tokens, *more: sizes.append(len(tokens)) or predict(tokens, *more)
         log.touch()
         rows = [json.loads(line) for line in log.read_text().splitlines()]
         for turn in range(len(rows) + 1, options.turns + 1):
