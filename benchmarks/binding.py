@@ -29,7 +29,10 @@ def call(prompt, cached, tools, limit):
         for tool in tools
     ]
     schema = {"type": "array", "items": {"anyOf": calls}, "minItems": 1}
-    grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False)
+    try:
+        grammar = LlamaGrammar.from_json_schema(json.dumps(schema), verbose=False)
+    except AssertionError:  # its converter refuses a parameter that has no type
+        return None
     opened = prompt + llama.tokenize(b"<tool_call>", add_bos=False)
     llama.create_completion(prompt[:cached], max_tokens=1)
     times, text = [time.perf_counter()], ""

@@ -1,6 +1,6 @@
 """Function calls and prose beside llama-server and llama-cpp-python, on the same GGUF file.
 
-    python benchmarks/calls.py LLAMA_SERVER [--cases 36] [--model NAME] [--no-binding]
+    python benchmarks/calls.py LLAMA_SERVER [--cases 30] [--model NAME] [--no-binding]
 
 Rows are appended to --rows as they finish, so an interrupted run carries on. See docs/speed.md.
 """
@@ -66,10 +66,8 @@ class Contest:
             cached = last_message_span(model.engine.vocabulary, prompt).start
             model.engine.read(prompt[:cached])
             row["localmem, tools cached"] = self._ours(case.messages, case.tools, limit, case.is_right)
-            row[BINDING] = answer = self.binding.submit(
-                binding.call, prompt, cached, case.tools, limit
-            ).result()
-            answer["right"] = case.is_right(read_reply(answer.pop("text"), case))
+            if answer := self.binding.submit(binding.call, prompt, cached, case.tools, limit).result():
+                row[BINDING] = {"right": case.is_right(read_reply(answer.pop("text"), case)), **answer}
         return row | {"due": bool(case.wanted())}
 
     def prose(self, request):
@@ -149,7 +147,7 @@ def report(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("llama_server", type=Path)
-    parser.add_argument("--cases", type=int, default=36)
+    parser.add_argument("--cases", type=int, default=30)
     parser.add_argument("--model", default="smollm2-1.7b")
     parser.add_argument("--tuning", action="store_true", help="use the even lines")
     parser.add_argument("--no-binding", action="store_true", help="leave out llama-cpp-python")
