@@ -24,6 +24,7 @@ class Constraint:
         self._vocabulary = vocabulary
         self._sampler = sampler
         self._pending = pending  # the first bytes of a character
+        self._next: tuple[bytes, bool] | None = None
 
     @classmethod
     def parse(cls, vocabulary: Vocabulary, gbnf: str) -> Constraint:
@@ -34,7 +35,9 @@ class Constraint:
         return cls(vocabulary, sampler)
 
     def copy(self) -> Constraint:
-        return Constraint(self._vocabulary, llama.llama_sampler_clone(self._sampler), self._pending)
+        other = Constraint(self._vocabulary, llama.llama_sampler_clone(self._sampler), self._pending)
+        other._next = self._next
+        return other
 
     def admits(self, tokens: Tokens, markup: Collection[int] = ()) -> NDArray[np.bool_]:
         """For each token, whether it may come next. Of control tokens, only endings and `markup` ever may."""
@@ -48,11 +51,14 @@ class Constraint:
         with self._vocabulary.held():
             llama.llama_sampler_accept(self._sampler, token)
         self._pending = unfinished(self._pending + self._vocabulary.pieces[token]) or b""
+        self._next = None
 
     def next_bytes(self) -> tuple[bytes, bool]:
         """The bytes that may come next, and whether the text may end here instead."""
-        admitted = self._ask(self._vocabulary.probes, ())
-        return self._vocabulary.probe_bytes[admitted[:-1]].tobytes(), bool(admitted[-1])
+        if self._next is None:
+            admitted = self._ask(self._vocabulary.probes, ())
+            self._next = self._vocabulary.probe_bytes[admitted[:-1]].tobytes(), bool(admitted[-1])
+        return self._next
 
     def accept_byte(self, byte: int) -> None:
         self.accept(self._vocabulary.byte_tokens[byte])

@@ -51,7 +51,9 @@ class Drafter:
     def propose(self, constraint: Constraint, output: bytes, unread: int, room: int) -> Draft:
         """A draft to follow the `unread` tokens that the pass must take anyway."""
         self._learn(output)
-        outlook, costs = self._look_ahead(constraint.copy(), output), self.costs
+        outlook, costs = self._look_ahead(constraint, output), self.costs
+        if not outlook.text and unread == 1:  # as in most of prose
+            return Draft()
         most = min(room, MAX_OUTPUTS) - 1
         tokens = plain_tokens(self.vocabulary, outlook.text)[:most]
         ends = list(accumulate(len(self.vocabulary.pieces[token]) for token in tokens))

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from localmem.errors import LocalmemError
 from localmem.inference.vocabulary import Vocabulary
-from localmem.inference.yielding import give_way, may_be_stopped
+from localmem.inference.yielding import give_way, must_stop_promptly
 from localmem.models.catalogue import KV_CACHE_BITS, ModelSpec
 from localmem.models.fit import footprint, remedy
 from localmem.models.hardware import probe_hardware, usable_cores
@@ -33,7 +33,7 @@ _NO_MEMORY = re.compile(r"out of memory|insufficient memory|(failed|unable) to a
 # Ctrl-C is noticed only between batches, and a context's buffers grow with them. Only a GPU gains by size.
 _SMALL_BATCH, _LARGE_BATCH = 128, 512
 _STOPPABLE_BATCH = 16  # the smallest that a CPU reads at nearly its full rate
-_COPY_RATE = 3e8  # bytes a second: a third of what a cache is written at, so that a copy clearly pays
+_COPY_RATE = 3e8  # bytes a second, at which a slow machine writes a cache
 _MIN_COPY_GAIN = 32
 _SPARE_DISK = 1_000_000_000
 _NO_DEVICES = (ctypes.c_void_p * 1)()
@@ -106,12 +106,16 @@ class Engine:
         With `rows`, in order, the others are left at zero: a row costs about a sixth as much as its token.
         """
         rows = range(outputs) if rows is None else rows
-        logits = np.zeros((outputs, self.vocabulary.size), np.float32)
         with self._lock:
             self._advance(tokens, outputs, rows)
-            found = llama.llama_get_logits(self._context)
-            logits[list(rows)] = np.ctypeslib.as_array(found, (len(rows), self.vocabulary.size))
-        return logits
+            found = np.ctypeslib.as_array(
+                llama.llama_get_logits(self._context), (len(rows), self.vocabulary.size)
+            )
+            if len(rows) == outputs:
+                return found.copy()
+            logits = np.zeros((outputs, self.vocabulary.size), np.float32)
+            logits[list(rows)] = found
+            return logits
 
     def read(self, tokens: list[int]) -> None:
         """Leave just `tokens` in the cache."""
@@ -123,16 +127,15 @@ class Engine:
         seconds = length * self._token_bytes / _COPY_RATE
         return gain >= _MIN_COPY_GAIN and gain * self._token_seconds > seconds
 
-    def save(self, path: Path, disk: Path) -> list[int]:
-        """Write the cache to `path`, if the folder `disk` has room to spare. Returns its tokens."""
+    def save(self, wanted: list[int], path: Path, disk: Path) -> None:
+        """Write a cache of just `wanted` to `path`, if the folder `disk` has room to spare."""
         with self._lock:
-            self._advance(self.cached)
+            self._advance(wanted)
             tokens = (llama.llama_token * len(self._cached))(*self._cached)
             if shutil.disk_usage(disk).free < len(tokens) * self._token_bytes + _SPARE_DISK:
                 raise OSError("the disk is nearly full")
             if not llama.llama_state_seq_save_file(self._context, os.fsencode(path), 0, tokens, len(tokens)):
                 raise OSError(take_error())
-            return self.cached
 
     def load(self, path: Path) -> bool:
         """Replace the cache with one that was saved. If that fails, the cache is empty."""
@@ -191,15 +194,21 @@ class Engine:
         kept = min(self.cached_length(tokens), len(tokens) - outputs)
         del self._cached[kept:]
         # Done even when nothing seems stale: an interrupt may have come between a pass and its record.
-        if not llama.llama_memory_seq_rm(self._memory, 0, kept, -1):
+        if not llama.llama_memory_seq_rm(self._memory, 0, kept, -1) or self._has_gap(kept):
             self._cached, kept = [], 0
             llama.llama_memory_clear(self._memory, False)
-        size = _STOPPABLE_BATCH if may_be_stopped() and not self._uses_gpu else self._batch_size
+        size = _STOPPABLE_BATCH if must_stop_promptly() and not self._uses_gpu else self._batch_size
         while len(tokens) - kept > max(size, outputs):
             self._forward(tokens[kept : min(kept + size, len(tokens) - outputs)], ())
             kept = len(self._cached)
         if kept < len(tokens):
             self._forward(tokens[kept:], [len(tokens) - kept - outputs + row for row in rows])
+
+    def _has_gap(self, kept: int) -> bool:
+        """A saved cache has only the last stretch of a sliding window, and so cannot be wound far back."""
+        if (span := llama.llama_model_n_swa(self._model)) <= 0 or not kept:
+            return False
+        return not 0 <= llama.llama_memory_seq_pos_min(self._memory, 0) <= max(0, kept - span + 1)
 
     def _forward(self, tokens: list[int], rows: Sequence[int]) -> None:
         give_way()

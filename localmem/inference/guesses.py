@@ -138,12 +138,16 @@ class Guesser:
             yield from self.in_text(value)
         elif following[:1].isalnum() or following[:1] >= b"\x80":
             yield following, 0.9 if len(value) > 1 else 0.7
-        elif following in b"-_/.'" and (self._following(value + following) or b"").isalnum():
-            yield following, 0.85
-        elif following[1:2].isupper() or (len(following) > 1 and value.count(b" ") >= 2):
+        elif self._goes_on(value, following):
             yield following, 0.85
         else:
             yield b'"', 0.75
+
+    def _goes_on(self, value: bytes, following: bytes) -> bool:
+        """Whether what follows in the context is more of a name, a code or a phrase."""
+        if following in b"-_/.'":
+            return (self._following(value + following) or b"").isalnum()
+        return following[1:2].isupper() or (len(following) > 1 and value.count(b" ") >= 2)
 
     def _in_number(self, cursor: Cursor) -> Iterator[Guess]:
         written = cursor.last

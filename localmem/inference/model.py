@@ -86,6 +86,7 @@ class Model:
         max_tokens: int = 512,
         seed: int | None = None,
         drafts: bool = True,
+        usage: Usage | None = None,
         **sampling: Any,
     ) -> Iterator[str | Result]:
         """Pieces of the answer's text as they come, and last the Result.
@@ -108,7 +109,7 @@ class Model:
         prompt = self.encode(turns, self._shown(turns, offered, form))
         fixed = shared_length(prompt, self._before_tools) if offered else 0
         result = yield from self.generate(
-            prompt, form, max_tokens, seed=seed, drafts=drafts, fixed=fixed, **sampling
+            prompt, form, max_tokens, seed=seed, drafts=drafts, fixed=fixed, usage=usage, **sampling
         )
         yield result
 
@@ -188,15 +189,20 @@ class Model:
         """This model with a small cache of its own, for questions that must not evict a conversation's."""
         other = copy(self)
         other.engine, other.window = self.engine.aside(ASIDE_WINDOW), ASIDE_WINDOW
-        other.prefixes = Prefixes(other.engine, shelves=False)
+        other.prefixes = Prefixes(other.engine)
         return other
 
     def count_tokens(self, text: str) -> int:
         self.engine.check_open()
         return len(self.engine.vocabulary.encode(self.engine.vocabulary.escape(text)))
 
+    def discard_prompts(self) -> None:
+        """No copy is left of any."""
+        for model in filter(None, (self, vars(self).get("aside"))):
+            model.prefixes.discard()
+
     def close(self) -> None:
-        self.prefixes.discard()
+        self.discard_prompts()
         self.engine.close()
 
     def __enter__(self) -> Self:

@@ -4,6 +4,7 @@ import hashlib
 import tempfile
 import threading
 import weakref
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,10 @@ from localmem.inference.snapshots import Snapshot, find_snapshot, trim, write_sn
 from localmem.paths import prepared
 
 _MAX_SHELVED = 8
+_FEW_TOKENS = 32
+_TRIES = 4  # after so many were shelved in vain, only a start that has come back is worth the time
 _SHELVED_WINDOWS = 2
+_MARK_TOKENS = 512  # by which a conversation is known as it grows
 _FIXED_BYTES = 2_000_000_000
 
 
@@ -34,10 +38,12 @@ class _Shelved:
 
 
 class Prefixes:
-    def __init__(self, engine: Engine, *, shelves: bool = True) -> None:
-        self._engine, self._shelves = engine, shelves
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
         self._shelf: list[_Shelved] = []  # the last used is last
         self._lasting = 0  # how much of the cache a later prompt may well begin with
+        self._in_vain = 0
+        self._displaced = deque[int](maxlen=256)  # as hashes
         self._lock = threading.Lock()
         weakref.finalize(self, _empty, self._shelf)
 
@@ -55,18 +61,20 @@ class Prefixes:
             self._shelve(held, sparing=best)
             if best:
                 self._restore(best)
-            self._lasting = last_message_span(engine.vocabulary, prompt).start if self._shelves else 0
+            self._lasting = last_message_span(engine.vocabulary, prompt).start
 
     def read_fixed(self, prompt: list[int], length: int) -> int:
         """So many tokens hold no text of users', and are kept for later processes. Returns those it read."""
         engine, start = self._engine, prompt[:length]
+        if self._lasting - length < _FEW_TOKENS:
+            self._lasting = 0  # as it is on disk
         if not engine.is_worth_copying(unread := length - engine.cached_length(prompt), length):
             return 0
         path = prepared() / f"{hashlib.sha256(f'{engine.key}{start}'.encode()).hexdigest()[:32]}.kv"
         if (saved := find_snapshot(engine, path)) and saved.restore(engine):
             return 0
         engine.read(start)
-        write_snapshot(engine, path)
+        write_snapshot(engine, start, path)
         trim(path.parent.glob("*"), _FIXED_BYTES)
         return unread
 
@@ -76,8 +84,7 @@ class Prefixes:
         engine, old = self._engine, find_snapshot(self._engine, path)
         held = engine.cached_length(prompt)
         if engine.is_worth_copying(held - (engine.reusable(old.tokens, prompt) if old else 0), held):
-            engine.read(prompt[:held])
-            write_snapshot(engine, path, notes)
+            write_snapshot(engine, prompt[:held], path, notes)
 
     def discard(self, start: Sequence[int] = ()) -> None:
         """No prompt will begin so again. With no `start`, nothing is kept of any."""
@@ -86,6 +93,7 @@ class Prefixes:
                 self._drop(one)
             if self._engine.cached[: len(start)] == list(start):
                 self._lasting = 0
+            self._in_vain = 0
 
     def _drop(self, one: _Shelved) -> None:
         self._shelf.remove(one)
@@ -95,6 +103,7 @@ class Prefixes:
         if isinstance(known, Snapshot):
             known.restore(self._engine)
         elif self._engine.load(known.path):
+            self._in_vain = 0
             self._shelf.sort(key=lambda one: one is known)
 
     def _shelve(self, held: int, sparing: object) -> None:
@@ -103,10 +112,14 @@ class Prefixes:
         safe = max([held, *(shared_length(one.tokens, lasting) for one in shelf)])
         if not engine.is_worth_copying(len(lasting) - safe, len(engine.cached)):
             return
+        if self._in_vain >= _TRIES and (mark := hash(tuple(lasting[:_MARK_TOKENS]))) not in self._displaced:
+            self._displaced.append(mark)
+            return
+        self._in_vain += 1
         with suppress(OSError):
-            new = _Shelved(tempfile.TemporaryFile(), [])  # noqa: SIM115
+            new = _Shelved(tempfile.TemporaryFile(), engine.cached)  # noqa: SIM115
             try:
-                new.tokens.extend(engine.save(new.path, Path(tempfile.gettempdir())))
+                engine.save(new.tokens, new.path, Path(tempfile.gettempdir()))
             except BaseException:
                 new.file.close()
                 raise

@@ -56,12 +56,13 @@ def find_snapshot(engine: Engine, path: Path) -> Snapshot | None:
     return None
 
 
-def write_snapshot(engine: Engine, path: Path, notes: Any = None) -> None:
+def write_snapshot(engine: Engine, tokens: list[int], path: Path, notes: Any = None) -> None:
     """It only saves time, so a failure is only logged, and no write waits for the disk."""
     draft = path.with_name(f"{path.name}.partial")
     try:
         os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
-        label = json.dumps([engine.key, engine.save(draft, path.parent), notes]).encode()
+        engine.save(tokens, draft, path.parent)
+        label = json.dumps([engine.key, tokens, notes]).encode()
         sealed = _NUMBER.pack(zlib.crc32(label)) + label
         with draft.open("a+b") as file:
             file.write(sealed + _NUMBER.pack(len(sealed)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-_stop = ContextVar[threading.Event | None]("stop", default=None)
+_watched = ContextVar[tuple[threading.Event | None, bool]]("watched", default=(None, False))
 
 
 class _GaveWay(BaseException):
@@ -13,16 +13,19 @@ class _GaveWay(BaseException):
 
 
 @contextmanager
-def giving_way(stop: threading.Event) -> Iterator[None]:
-    """The block ends, with no error, at its first pass after `stop` is set. What was read stays cached."""
-    with _stop.set(stop), suppress(_GaveWay):
+def giving_way(stop: threading.Event, *, promptly: bool = True) -> Iterator[None]:
+    """The block ends, with no error, at its first pass after `stop` is set. What was read stays cached.
+
+    `promptly` has a CPU read prompts in short passes, which is a little slower.
+    """
+    with _watched.set((stop, promptly)), suppress(_GaveWay):
         yield
 
 
-def may_be_stopped() -> bool:
-    return _stop.get() is not None
+def must_stop_promptly() -> bool:
+    return _watched.get()[1]
 
 
 def give_way() -> None:
-    if (stop := _stop.get()) and stop.is_set():
+    if (stop := _watched.get()[0]) and stop.is_set():
         raise _GaveWay

@@ -21,8 +21,7 @@ def small():
 
 @pytest.fixture
 def saved(small, tmp_path):
-    small.engine.read(TOKENS)
-    write_snapshot(small.engine, tmp_path / "saved.kv", {"note": 1})
+    write_snapshot(small.engine, TOKENS, tmp_path / "saved.kv", {"note": 1})
     return tmp_path / "saved.kv"
 
 
@@ -64,21 +63,20 @@ def test_a_file_of_other_settings_or_weights_is_not_used(saved, random_gguf):
 
 
 def test_a_cache_that_does_not_fit_the_window_is_not_used(small, tmp_path):
-    small.engine.read(TOKENS * 6)
-    write_snapshot(small.engine, tmp_path / "long.kv")
+    write_snapshot(small.engine, TOKENS * 6, tmp_path / "long.kv")
     with Model.load("smollm2-135m", context=256) as other:
         assert not find_snapshot(other.engine, tmp_path / "long.kv").restore(other.engine)
         assert other.call("Hello", max_tokens=2).text
 
 
 def test_a_folder_that_cannot_be_written_is_no_error(small, tmp_path):
-    write_snapshot(small.engine, tmp_path / "missing" / "saved.kv")
+    write_snapshot(small.engine, TOKENS, tmp_path / "missing" / "saved.kv")
     assert not (tmp_path / "missing").exists()
 
 
 def test_the_files_used_longest_ago_go_first(small, saved):
     newer = saved.with_name("newer.kv")
-    write_snapshot(small.engine, newer)
+    write_snapshot(small.engine, TOKENS, newer)
     find_snapshot(small.engine, saved).restore(small.engine)
     trim([saved, newer], saved.stat().st_size * 3 // 2)
     assert (saved.exists(), newer.exists()) == (True, False)
@@ -93,6 +91,13 @@ def test_several_sets_of_tools_stay_cached_up_to_a_bound(small):
     assert unread(small, "cat") > 60
     small.prefixes.discard()
     assert unread(small, "owl") > 60
+
+
+def test_tools_that_never_come_back_are_soon_not_shelved(small):
+    small.prefixes.discard()
+    for subject in ("ant", "bee", "cow", "dog", "elk", "fox", "gnu"):
+        unread(small, subject)
+    assert [unread(small, subject) > 60 for subject in ("fox", "hen", "fox")] == [True, True, False]
 
 
 def test_fixed_instructions_outlast_the_process_and_hold_nothing_of_the_users(tmp_path, monkeypatch):
