@@ -1,113 +1,143 @@
 """An agent: a memory, a model, and the loop between them."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from localmem.agent.events import Answered, Event, Reply
-from localmem.agent.eviction import make_room, make_room_early
+from localmem.agent.events import Event, Reply, Requested
+from localmem.agent.eviction import make_room_early
 from localmem.agent.functions import DECLARED
-from localmem.agent.guided.guide import Guide, read_examples
-from localmem.agent.guided.review import mark_reviewed
+from localmem.agent.guided.guide import read_examples
 from localmem.agent.resuming import resume, suspend
 from localmem.agent.steps import Steps
-from localmem.agent.window import Fill, Window
+from localmem.agent.turn import MAX_STEPS, Terms, Turn
+from localmem.agent.window import AGAIN, Fill, Window, conversation
 from localmem.errors import LocalmemError
-from localmem.inference.generation import InvalidOutput
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool, ToolLike, read_tools
+from localmem.inference.usage import Usage
 from localmem.inference.yielding import giving_way
 from localmem.memory.agents import create_agent
 from localmem.memory.documents.ingest import Account, Paths, ingest
-from localmem.memory.entries import SOURCES, Block, Hit
+from localmem.memory.entries import SOURCES, Block, Hit, Message
 from localmem.memory.forgetting import Plan, carry_out, plan_forgetting
 from localmem.memory.importing import Imported, import_messages
 from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
 from localmem.memory.warm_up import warm_up
 from localmem.models.catalogue import ModelSpec, find_model
+from localmem.models.overrides import with_settings
 
 if TYPE_CHECKING:
     from localmem.memory.transfer.contents import Contents
 
-MAX_STEPS = 5  # in a turn, the reply among them
+Lend = Callable[[str | Path | None], Model]
 
 
 class Agent:
-    def __init__(self, memory: Memory, model: str | Model | None, tools: list[Tool]) -> None:
+    def __init__(
+        self, memory: Memory, model: str | Model | None, tools: list[Tool], lend: Lend | None = None
+    ) -> None:
+        """`lend` gives a model, by name, that stays the lender's to close."""
+        self._lend = lend
         self.name = memory.name
         self.memory = memory
         self._tools = tools
         self._choice: str | Path | Model | None = model
         self._loaded: tuple[Model, Window] | None = None
         self._has_resumed = self._is_warm = False
+        self._last: Turn | None = None
         self._turn: Generator[Event] | None = None
 
     @classmethod
     def open(cls, name: str, model: str | Path | Model | None = None, tools: Iterable[ToolLike] = ()) -> Self:
         """Create or resume the agent `name`. The model is loaded when it is first needed."""
-        own_tools = read_tools([*DECLARED, *read_tools(tools)])[len(DECLARED) :]
+        own_tools = _checked(read_tools(tools))
         for tool in own_tools:
             if tool.function is None:
                 raise LocalmemError(f"The agent cannot run the tool {tool.name!r}. Pass a Python function.")
-            tool.compile()
         choice = model if isinstance(model, Model | None) else find_model(model).name
         create_agent(name, model=choice.spec.name if isinstance(choice, Model) else choice, exist_ok=True)
         return cls(Memory.open(name), choice, own_tools)
 
-    def send(self, text: str) -> Reply:
-        *_, reply = self.stream(text)
+    def send(self, text: str, **terms: Any) -> Reply:
+        *_, reply = self.stream(text, **terms)
         assert isinstance(reply, Reply)
         return reply
 
-    def stream(self, text: str) -> Generator[Event]:
+    def stream(self, text: str, **terms: Any) -> Generator[Event]:
         """The events of the turn that answers `text`. Closing the generator ends it and loses nothing."""
         if not isinstance(text, str) or not text.strip():
             raise LocalmemError("The message is empty. Give some text.")
+        return self._begin(lambda: self.memory.record.add_message("user", text), **terms)
+
+    def stream_again(self, **terms: Any) -> Generator[Event]:
+        """Another answer to the last message. The first one stays stored, and leaves the model's view."""
+        if not self.last_asked:
+            raise LocalmemError("There is no message to answer again. Send one.")
+        return self._begin(lambda: self.memory.record.add_message("event", "", name=AGAIN), **terms)
+
+    def stream_result(self, result: str, **terms: Any) -> Generator[Event]:
+        """The rest of the turn that is waiting for the result of `requested`."""
+        if not (call := self.requested):
+            raise LocalmemError("No call is waiting for its result. Send a message instead.")
+        return self._begin(lambda: self.memory.record.add_message("tool", result, name=call.name), **terms)
+
+    @property
+    def last_asked(self) -> Message | None:
+        return next((m for m in reversed(self.memory.record.queue()) if m.role == "user"), None)
+
+    @property
+    def requested(self) -> Requested | None:
+        """The call that the conversation ends with, if it has no result yet."""
+        last = conversation(self.memory.record.queue())[-1:]
+        return next((Requested(message.id, **call) for message in last for call in message.calls), None)
+
+    def _begin(
+        self,
+        store: Callable[[], object],
+        client_tools: Iterable[ToolLike] = (),
+        max_steps: int = MAX_STEPS,
+        max_tokens: int | None = None,
+        seed: int | None = None,
+        usage: Usage | None = None,
+        **sampling: float,
+    ) -> Generator[Event]:
+        """Bad terms are refused before anything is stored."""
+        theirs = [replace(tool, function=None) for tool in read_tools(client_tools)]
+        with_settings(ModelSpec(""), {"sampling": sampling})
+        if min(max_steps, 1 if max_tokens is None else max_tokens) < 1:
+            raise LocalmemError("max_steps and max_tokens cannot be less than 1. Raise them.")
+        terms = Terms(
+            _checked([*self._tools, *theirs]),
+            max_steps,
+            max_tokens,
+            usage or Usage(),
+            {"seed": seed, **sampling},
+        )
         self.end_turn()
-        self._turn = self._run_turn(text)
+        self._turn = self._run_turn(store, terms)
         return self._turn
 
-    def _run_turn(self, text: str) -> Generator[Event]:
+    def _run_turn(self, store: Callable[[], object], terms: Terms) -> Generator[Event]:
         self.memory.claim()
-        asked = self.memory.record.add_message("user", text)
+        if self._loaded:
+            self._loaded[1].offer(terms.tools)
+        store()
+        self._load()[1].offer(terms.tools)
         model, window = self._resume()
-        steps = Steps(model, self.memory, window, self._tools, asked)
-        guide = Guide(model, self.memory, window, steps) if window.is_guided else None
-        reply = partial(self._answer, model, window, steps, asked.id)
-        try:
-            if guide:
-                yield from guide.review(through=asked.id - 1)
-                yield from guide.answer(asked, reply)
-            else:
-                mark_reviewed(self.memory, asked)
-                yield from reply()
-        finally:
-            window.in_view.clear()
-            steps.store_text()
-        yield Answered(steps.truncated)
-        if guide:
-            yield from guide.review(through=asked.id)
-        sources = [excerpt.quote for excerpt in steps.desk.cited]
-        yield Reply(steps.said, steps.calls, steps.usage, steps.truncated, sources)
-
-    def _answer(self, model: Model, window: Window, steps: Steps, asked: int) -> Iterator[Event]:
-        """Calls, until the model replies."""
-        for steps_left in reversed(range(MAX_STEPS)):
-            prompt = yield from make_room(model, self.memory.record, window, steps, asked)
-            tools = steps.tools() if steps_left else []
-            try:
-                result = yield from steps.speak(prompt, tools)
-            except InvalidOutput:
-                result = yield from steps.speak(prompt, [])
-            if not result.calls:
-                break
-            yield steps.run(result.calls[0], tools, truncated=result.truncated)
+        asked = self.last_asked
+        assert asked
+        turn = Turn(model, self.memory, window, asked, terms)
+        if self._last and window.queue()[-1].role == "tool":
+            turn.go_on_from(self._last)
+        self._last = turn
+        yield from turn.run()
 
     def prepare(self, stop: threading.Event | None = None) -> list[Event]:
         """Do what the next reply would have to wait for: load, read, and make room. `stop` ends it early."""
@@ -116,8 +146,8 @@ class Agent:
         record, events, stop = self.memory.record, list[Event](), stop or threading.Event()
         model, window = self._resume()
         with giving_way(stop):
-            if last := next((m for m in reversed(record.queue()) if m.role == "user"), None):
-                steps = Steps(model, self.memory, window, self._tools, last)
+            if last := self.last_asked:
+                steps = Steps(model, self.memory, window, self._tools, last, Usage())
                 events.extend(make_room_early(model, record, window, steps, last.id))
             model.read_ahead(window.opening())
             warm_up(stop)
@@ -181,9 +211,11 @@ class Agent:
     def clear_view(self) -> None:
         """End the turn, and drop what the prompt still shows of earlier states of the record."""
         self.end_turn()
+        self._last = None
         if self._loaded:
             self._loaded[1].reset()
-            self._loaded[0].prefixes.discard()
+        if isinstance(model := self._loaded[0] if self._loaded else self._choice, Model):
+            model.discard_prompts()
 
     def share(self, label: str, others: str | Iterable[str]) -> None:
         """Let other agents read and edit one block."""
@@ -238,7 +270,7 @@ class Agent:
         return model, window
 
     def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
-        model = choice if isinstance(choice, Model) else Model.load(choice)
+        model = choice if isinstance(choice, Model) else (self._lend or Model.load)(choice)
         window = Window(model, self.memory.record, self._tools)
         if choice is not None:  # an agent that was never given a model follows the default
             self.memory.record.set_setting("model", model.spec.name)
@@ -247,7 +279,8 @@ class Agent:
         return self._loaded
 
     def _unload(self) -> None:
-        if self._loaded and self._loaded[0] is not self._choice:  # a model that was passed in is the caller's
+        # A model that was passed in or lent is the caller's.
+        if self._loaded and self._loaded[0] is not self._choice and not self._lend:
             self._loaded[0].close()
         self._loaded, self._has_resumed, self._is_warm = None, False, False
 
@@ -256,3 +289,10 @@ class Agent:
         if self._turn:
             self._turn.close()
             self._turn = None
+
+
+def _checked(tools: list[Tool]) -> list[Tool]:
+    read_tools([*DECLARED, *tools])  # which refuses a name that is taken
+    for tool in tools:
+        tool.compile()
+    return tools

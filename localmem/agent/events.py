@@ -25,6 +25,15 @@ class Called:
 
 
 @dataclass(frozen=True)
+class Requested:
+    """The model has called a function that is the caller's to run. `id` is that of the stored call."""
+
+    id: int
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Recalled:
     """These memories have been set beside the user's message."""
 
@@ -73,6 +82,7 @@ class Reply:
     usage: Usage
     truncated: bool = False
     sources: list[Quote] = field(default_factory=list)
+    requested: Requested | None = None  # the turn waits for its result
 
 
-Event = Text | Called | Recalled | Consulted | Answered | WindowFull | Evicted | Reply
+Event = Text | Called | Requested | Recalled | Consulted | Answered | WindowFull | Evicted | Reply

@@ -1,8 +1,8 @@
 """One step of a turn: the model answers under that step's grammar, and its call is run and stored."""
 
 import json
-from collections.abc import Generator, Iterator
-from contextlib import nullcontext
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from localmem.agent.documents import citing
 from localmem.agent.documents.desk import Desk
 from localmem.agent.documents.excerpts import Excerpt
-from localmem.agent.events import Called, Text
+from localmem.agent.events import Called, Requested, Text
 from localmem.agent.functions import DEFINITIONS, MemoryFunctions
 from localmem.agent.pages import Pager
 from localmem.agent.window import Window
@@ -35,7 +35,13 @@ class Steps:
     """The steps of the turn that answers the message `asked`."""
 
     def __init__(
-        self, model: Model, memory: Memory, window: Window, own_tools: list[Tool], asked: Message
+        self,
+        model: Model,
+        memory: Memory,
+        window: Window,
+        own_tools: list[Tool],
+        asked: Message,
+        usage: Usage,
     ) -> None:
         self._model, self._record, self._window = model, memory.record, window
         self._own_tools = own_tools
@@ -44,24 +50,28 @@ class Steps:
         self.desk = Desk(asked.content, known=about_user)
         self._functions = MemoryFunctions(memory, asked.id, self._pager, self.desk.read)
         self.calls: list[Called] = []
-        self.usage = Usage()
+        self.usage = usage
         self.said = ""  # all the text that the user has been shown
         self.truncated = False
+        self.requested: Requested | None = None
         self.has_own_tools = bool(own_tools)
         self._unstored = ""
 
     def tools(self) -> list[Tool]:
         """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
         memory_tools = [] if self._window.is_guided else self._functions.tools()
+        last = [Call(call.name, call.arguments) for call in self.calls[-1:]] or self._last_stored_call()
         return [
             tool.without([call.arguments for call in made if call.name == tool.name])
             for tool in (*memory_tools, *self._own_tools)
-            for made in [self.calls if tool.name in DEFINITIONS.keys() - {"show_page"} else self.calls[-1:]]
+            for made in [self.calls if tool.name in DEFINITIONS.keys() - {"show_page"} else last]
         ]
 
-    def speak(self, prompt: list[int], tools: list[Tool]) -> Generator[Text, None, Result]:
+    def speak(
+        self, prompt: list[int], tools: list[Tool], max_tokens: int, options: Mapping[str, Any]
+    ) -> Generator[Text, None, Result]:
         """Stream the model's answer to the user, and cite the documents that it rests on."""
-        pieces = self._generate(prompt, tools, self._window.reply_tokens)
+        pieces = self._generate(prompt, tools, max_tokens, **options)
         is_first = True
         while True:
             try:
@@ -99,25 +109,34 @@ class Steps:
 
     def run(
         self, call: Call, tools: list[Tool], *, truncated: bool = False, name: str | None = None
-    ) -> Called:
-        """Store the call, run it, and store its result."""
+    ) -> Called | Requested:
+        """Store the call and, unless it is the caller's to run, run it and store its result."""
         [tool] = [tool for tool in tools if tool.name == call.name]
-        self._store("assistant", self._unstored, name=name, calls=[asdict(call)])
+        stored = self._store("assistant", self._unstored, name=name, calls=[asdict(call)])
         self._unstored = ""
+        if not (tool.function or truncated):
+            self.requested = Requested(stored.id, call.name, call.arguments)
+            return self.requested
         # An edit and its result are stored together. Anything slower must not hold the record's lock.
-        with self._record.transaction() if call.name in WRITERS else nullcontext():
-            blocks, already_read = self._record.blocks(), len(self.desk.read)
+        with ExitStack() as editing:
+            if call.name in WRITERS:
+                editing.enter_context(self._record.transaction())
+                editing.enter_context(self._window.editing())
+            already_read = len(self.desk.read)
             text, failed = (CUT_SHORT, True) if truncated else _invoke(tool, call)
             if places := "; ".join(str(excerpt.place) for excerpt in self.desk.read[already_read:]):
                 self._window.in_view[self._store("tool", f"Shown: {places}", name=call.name).id] = text
             else:
                 self._store("tool", text[:MAX_CHARACTERS], name=call.name)
-            if call.name in WRITERS:
-                self._window.note_edit(blocks)
         if call.name not in DEFINITIONS:
             self.desk.known.append(text)
         self.calls.append(Called(call.name, call.arguments, text, failed))
         return self.calls[-1]
+
+    def _last_stored_call(self) -> list[Call]:
+        """Of this turn, from before it waited for the caller."""
+        later = (message for message in self._window.queue() if message.id > self._asked.id)
+        return [Call(**call) for message in later for call in message.calls][-1:]
 
     def _add(self, text: str, gap: str) -> Text:
         self._unstored += gap * bool(self._unstored) + text
@@ -133,12 +152,12 @@ class Steps:
             yield self.say(footnote)
 
     def _generate(
-        self, prompt: list[int], tools: list[Tool], max_tokens: int
+        self, prompt: list[int], tools: list[Tool], max_tokens: int, **options: Any
     ) -> Generator[str, None, Result]:
         # One call at a time: each changes the state that the next one's grammar is made from.
         endings = citing.endings(self.desk.read) if self._record.documents else ()
         form = CallsForm(self._model.prompter.format.syntax, tools, "auto", parallel=False, endings=endings)
-        return self._model.generate(prompt, form, max_tokens, usage=self.usage)
+        return self._model.generate(prompt, form, max_tokens, usage=self.usage, **options)
 
     def _choose(self, excerpts: list[Excerpt]) -> Excerpt:
         places = {str(excerpt.place): excerpt for excerpt in reversed(excerpts)}

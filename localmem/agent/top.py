@@ -60,7 +60,7 @@ def _change(old: Block, new: Block) -> str | None:
     if old == new:
         return ""
     gone, added = _lines_lost(old, new), _lines_lost(new, old)
-    if len(gone) > len(added) or old.label == PERSONA or replace(old, text=new.text) != new:
+    if len(gone) > len(added) or old.label == PERSONA or old.read_only or replace(old, text=new.text) != new:
         return None
     lines = [*_marked("No longer true", gone), *_marked("True now", added)]
     return "\n".join([f"The {new.label} block has changed.", *lines]) if lines else ""

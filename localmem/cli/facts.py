@@ -1,17 +1,13 @@
-"""Facts and changes as `localmem memory` shows them: the fields of its JSON, and those fields in words."""
+"""Facts and changes as `localmem memory` shows them in words."""
 
 from collections.abc import Callable
-from typing import Any
 
 import click
 
 from localmem.cli.options import echo_json
 from localmem.cli.terminal import printable
-from localmem.memory.changes import Change, quoted
-from localmem.memory.facts import Fact
-from localmem.memory.record import Record
-
-Fields = dict[str, Any]
+from localmem.memory.changes import quoted
+from localmem.memory.fields import Fields
 
 _MINUTE = len("2026-05-08T13:56")
 _AUTHORS = {"agent": "by the agent", "user": "by the user", "shared": "through the shared block"}
@@ -20,26 +16,6 @@ _SIGNS = {"added": "+", "restored": "+", "moved": ">"}
 count_option = click.option(
     "-n", "--count", type=click.IntRange(min=1), default=20, show_default=True, help="How many to show."
 )
-
-
-def fact_fields(record: Record, facts: list[Fact]) -> list[Fields]:
-    origins = record.changes.origins(fact.id for fact in facts)
-    return [
-        {
-            "id": fact.id,
-            "text": fact.text,
-            "time": fact.time.isoformat(),
-            "tags": fact.tags,
-            "source": fact.source,
-            "quote": origins[fact.id][1],
-            "change": origins[fact.id][0],
-        }
-        for fact in facts
-    ]
-
-
-def change_fields(change: Change) -> Fields:
-    return vars(change) | {"time": change.time.isoformat(), "edits": list(map(vars, change.edits))}
 
 
 def show_list(

@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +13,7 @@ from localmem.cli.options import agent_option, echo_json, json_option, yes_optio
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 from localmem.memory.changes import quoted
+from localmem.memory.fields import plan_fields
 from localmem.memory.store import Memory
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def forget(
             from localmem.memory.forgetting import plan_forgetting
 
             plan = plan_forgetting(opened, targets, as_text=as_text)
-            echo_json(_fields(plan) | {"forgotten": False}) if as_json else _show(plan)
+            echo_json(plan_fields(plan) | {"forgotten": False}) if as_json else _show(plan)
         elif not confirm_and_forget(opened, targets, as_text=as_text, yes=yes, as_json=as_json):
             sys.exit(1)
 
@@ -68,7 +68,7 @@ def confirm_and_forget(
     if is_agreed := yes or _agrees(f"Forget {these} for good?"):
         carry_out(memory, plan)
     if as_json:
-        echo_json(_fields(plan) | {"forgotten": is_agreed})
+        echo_json(plan_fields(plan) | {"forgotten": is_agreed})
     else:
         click.echo(f"Forgot {these}." if is_agreed else "Nothing was forgotten.", err=True)
     return is_agreed
@@ -103,16 +103,3 @@ def _lines(items: Sequence[Item], with_reasons: bool = False) -> Iterator[str]:
             yield f"  {item.id}  {quoted(item.text)}" + f"  ({about})" * bool(about)
         if (more := len(alike) - _MOST_SHOWN) > 0:
             yield f"  and {more:,} more of this kind, which --dry-run --json lists"
-
-
-def _fields(plan: Plan) -> dict[str, Any]:
-    def listed(items: Sequence[Item]) -> list[dict[str, Any]]:
-        return [{"id": item.id} | {k: v for k, v in asdict(item).items() if k != "key"} for item in items]
-
-    return {
-        "agent": plan.agent,
-        "items": listed(plan.items),
-        "staying": listed(plan.staying),
-        "remarks": plan.remarks,
-        "others": list(map(_fields, plan.others)),
-    }

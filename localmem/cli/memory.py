@@ -6,12 +6,13 @@ from textwrap import indent
 
 import click
 
-from localmem.cli.facts import describe_fact, fact_fields
+from localmem.cli.facts import describe_fact
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
 from localmem.errors import LocalmemError
 from localmem.memory.agents import last_agent
 from localmem.memory.entries import Block
+from localmem.memory.fields import fact_fields
 from localmem.memory.store import Memory
 
 _sources_option = click.option(

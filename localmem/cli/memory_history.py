@@ -2,10 +2,11 @@
 
 import click
 
-from localmem.cli.facts import change_fields, count_option, describe_change, show_list
+from localmem.cli.facts import count_option, describe_change, show_list
 from localmem.cli.memory import open_memory
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
+from localmem.memory.fields import change_fields
 from localmem.memory.undo import undo
 
 

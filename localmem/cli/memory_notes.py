@@ -4,12 +4,13 @@ import sys
 
 import click
 
-from localmem.cli.facts import count_option, describe_fact, fact_fields, show_list
+from localmem.cli.facts import count_option, describe_fact, show_list
 from localmem.cli.inputs import read_text
 from localmem.cli.memory import open_memory
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.cli.terminal import printable
 from localmem.memory.changes import quoted
+from localmem.memory.fields import fact_fields
 
 
 @click.command()

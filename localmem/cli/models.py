@@ -43,19 +43,14 @@ def models(as_json: bool) -> None:
 
 
 def _rows(catalogue: Catalogue) -> list[dict[str, Any]]:
-    default = catalogue.find(None)
-    specs = {**catalogue.models, default.name: default}.values()
-    rows = [_row(spec, default) for spec in specs]
-    listed = {row["path"] for row in rows} | {None}
-    others = [_row(catalogue.find(name), default) for name in cache.pulled_hub_names()]
-    return rows + [row for row in others if row["path"] not in listed]
+    return [_row(spec, catalogue.find(None)) for spec in cache.known_models(catalogue)]
 
 
 def _row(spec: ModelSpec, default: ModelSpec) -> dict[str, Any]:
     path = cache.pulled_path(spec)
     return {
         "name": spec.name,
-        "default": spec is default,
+        "default": spec == default,
         "source": spec.path or f"hf.co/{spec.repo}",
         "path": path,
         "bytes": cache.weights_size(path) if path else spec.size and round(spec.size.gb * 1e9),

@@ -23,6 +23,7 @@ from localmem.paths import home
 
 RECORD_FILE = "record.sqlite"
 CONTEXT_FILE = "context.kv"  # the prompt as a model has read it. It can be deleted at any time
+_HOLDER = re.compile(r"block\.[0-9a-f]{12}")
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
 _LAST_USED = "last-used"
 _WRITER_LOCK, _INDEX_LOCK = "writer.lock", "index.lock"
@@ -43,15 +44,36 @@ class InUse(LocalmemError):
 class Taken(LocalmemError):
     """There is an agent of this very name."""
 
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is already an agent {name!r}. Use it, or choose another name.")
+        self.name = name
+
+
+class NoAgent(LocalmemError):
+    pass
+
 
 def list_agents() -> list[str]:
     folders = (record.parent for record in _root().glob(f"*/{RECORD_FILE}"))
     return sorted(folder.name for folder in folders if _NAME.fullmatch(folder.name))
 
 
+def is_holder(name: str) -> bool:
+    """Whether the agent only holds a block for others to share."""
+    return bool(_HOLDER.fullmatch(name))
+
+
+def holder_name() -> str:
+    return f"block.{uuid.uuid4().hex[:12]}"
+
+
+def talking_agents() -> list[str]:
+    return [name for name in list_agents() if not is_holder(name)]
+
+
 def last_agent() -> str | None:
     """The agent that was last chatted with or made."""
-    return max(list_agents(), key=_last_used, default=None)
+    return max(talking_agents(), key=_last_used, default=None)
 
 
 def find_agent(name: str) -> Path:
@@ -61,13 +83,15 @@ def find_agent(name: str) -> Path:
         with suppress(OSError, LocalmemError), _private_lock(_root() / ".lock").acquire(blocking=False):
             _sweep()
     if not (folder / RECORD_FILE).exists():
-        raise LocalmemError(f"There is no agent {name!r}. {suggest(name, list_agents())}")
+        raise NoAgent(f"There is no agent {name!r}. {suggest(name, list_agents())}")
     if folder.stat().st_mode & _OTHERS:  # as when it was copied here
         make_private(folder)
     return folder
 
 
 def create_agent(name: str, *, model: str | None = None, exist_ok: bool = False) -> None:
+    if is_holder(name):
+        raise LocalmemError(f"Names like {name!r} are kept for shared blocks. Choose another.")
     if exist_ok and name in list_agents():
         return
     with (
@@ -173,7 +197,7 @@ def mark_used(folder: Path) -> None:
 
 def _check_free(folder: Path) -> None:
     if folder.name in (agents := list_agents()):
-        raise Taken(f"There is already an agent {folder.name!r}. Use it, or choose another name.")
+        raise Taken(folder.name)
     # On macOS and Windows, names that differ only in case are one folder.
     if taken := [agent for agent in agents if agent.casefold() == folder.name.casefold()]:
         raise LocalmemError(f"There is already an agent {taken[0]!r}. Use it, or choose another name.")

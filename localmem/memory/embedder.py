@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from localmem.errors import LocalmemError
 from localmem.memory.passages import split_passages
+from localmem.memory.warm_up import loading
 from localmem.models.catalogue import EmbedderSpec, find_embedder
 from localmem.models.hardware import usable_cores
 from localmem.models.pull import pull, pulled_path
@@ -34,13 +35,12 @@ class Embedded(NamedTuple):
 
 
 _loaded: dict[EmbedderSpec, Embedder] = {}
-_loading = threading.Lock()
 
 
 def load_embedder() -> Embedder:
     """The embedder that models.toml names. It is loaded once in a process."""
     spec = find_embedder()
-    with _loading:
+    with loading:
         if spec not in _loaded:
             _loaded[spec] = Embedder(pull(spec), spec.query_prefix, spec.passage_prefix)
         return _loaded[spec]
@@ -91,6 +91,11 @@ class Embedder:
 
     def token_starts(self, text: str) -> list[int]:
         return [start for start, _ in self._counter.encode(text, add_special_tokens=False).offsets]
+
+    def would_cut(self, tokens: int) -> bool:
+        return bool(
+            tokens + len(self.token_starts(self._passage_prefix)) + self._special_tokens > self.max_tokens
+        )
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
         return self._embed(passages, self._passage_prefix)

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from localmem.errors import LocalmemError
-from localmem.memory.database import MAX_INTEGER, Database
+from localmem.memory.database import MAX_INTEGER, Database, timestamp
 from localmem.memory.ledger import Author, Ledger, Standing, State, fact_key
 from localmem.memory.lines import Line, carry_over, facts_in, replacements
 from localmem.memory.tags import check_tags
@@ -145,6 +145,13 @@ class Facts:
                 adding = self._ledger.begin("agent", source), source
             change, source = adding
             self._take_out(change, old, Standing("former", None, new_id, self._ledger.time_of(source)))
+
+    def withdraw(self, id: int) -> None:
+        """The user takes a fact out of the agent's memory. It can be undone."""
+        with self._transaction():
+            self._take_out(
+                self._ledger.begin("user"), self.get(id), Standing("withdrawn", None, None, timestamp())
+            )
 
     def spill(self, id: int, *, source: int | None = None) -> None:
         """Moves a fact from its block to archival memory. The write that takes its room joins this change."""

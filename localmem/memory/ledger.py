@@ -12,6 +12,10 @@ from localmem.memory.lines import Line, Splice, join, split
 Author = Literal["agent", "user", "shared"]  # the last is an edit that another agent made to a shared block
 State = Literal["current", "former", "withdrawn"]
 
+# The setting that lists removed blocks. Their rows stay, as the log of changes refers to them.
+REMOVED_BLOCKS = "removed blocks"
+_REMOVED = f"SELECT value FROM json_each((SELECT value FROM settings WHERE key = '{REMOVED_BLOCKS}'))"
+
 # Not every mark: "C#" is not "C", and "5%" is not "5".
 _FINAL_PUNCTUATION = " .,;:!?…。、！？।؟"
 
@@ -181,7 +185,10 @@ class Ledger:
         )
 
     def blocks(self) -> dict[str, Block]:
-        rows = self._run("SELECT label, text, size_limit, description, read_only FROM blocks ORDER BY id")
+        rows = self._run(
+            "SELECT label, text, size_limit, description, read_only FROM blocks "
+            f"WHERE label NOT IN ({_REMOVED}) ORDER BY id"
+        )
         return {
             label: Block(label, text, limit, description, bool(read_only))
             for label, text, limit, description, read_only in rows
@@ -189,6 +196,7 @@ class Ledger:
 
     def configure(self, block: Block) -> None:
         """Makes a block, or changes its settings. Its text stays."""
+        self.set_removed(block.label, False)
         self._run(
             "INSERT INTO blocks (label, size_limit, description, read_only) VALUES (?1, ?2, ?3, ?4) "
             "ON CONFLICT (label) DO UPDATE SET size_limit = ?2, description = ?3, read_only = ?4",
@@ -197,6 +205,12 @@ class Ledger:
             block.description,
             block.read_only,
         )
+
+    def set_removed(self, label: str, is_removed: bool) -> None:
+        removed = {label for (label,) in self._run(_REMOVED)}
+        if is_removed != (label in removed):
+            listed = json.dumps(sorted(removed ^ {label}))
+            self._run("INSERT OR REPLACE INTO settings VALUES (?, ?)", REMOVED_BLOCKS, listed)
 
     def lines(self, label: str) -> list[Line]:
         [(text, facts)] = self._run("SELECT text, facts FROM blocks WHERE label = ?", label)

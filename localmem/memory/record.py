@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from localmem.errors import LocalmemError, suggest
 from localmem.memory.changes import Changes
-from localmem.memory.database import Database, storable, timestamp
+from localmem.memory.database import MAX_INTEGER, Database, storable, timestamp
 from localmem.memory.documents.shelf import Shelf
 from localmem.memory.entries import Block, Message, Role
 from localmem.memory.facts import Facts, read_only_error
@@ -97,6 +97,26 @@ class Record:
         )
         return [_message(row) for row in rows]
 
+    def history(
+        self, *, above: int = 0, below: int = MAX_INTEGER, limit: int = -1, newest_first: bool = True
+    ) -> list[Message]:
+        """Between two ids, all that was said, called or imported. Events are left out."""
+        rows = self._run(
+            f"SELECT {_MESSAGE_COLUMNS} FROM messages WHERE id > ? AND id < ? AND role != 'event' "
+            f"ORDER BY id {'DESC' if newest_first else ''} LIMIT ?",
+            above,
+            below,
+            limit,
+        )
+        return [_message(row) for row in rows]
+
+    @property
+    def last_message_id(self) -> int:
+        """The highest that was ever given out."""
+        return int(
+            self._run("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'messages'")[0][0]
+        )
+
     def queue(self) -> list[Message]:
         """The messages that have not been evicted, oldest first."""
         return self.chat_messages(self.evicted_through)
@@ -165,6 +185,15 @@ class Record:
             old = self.blocks().get(label) or Block(label, "", DEFAULT_BLOCK_LIMIT)
             new = replace(old, **{field: value for field, value in given.items() if value is not None})
             return self._save_block(new, "user", source)
+
+    def remove_block(self, label: str) -> None:
+        """Its facts are withdrawn. If it was shared, the others keep it."""
+        with self.transaction():
+            self.block(label)
+            self.sharing.leave(label)
+        with self.transaction():  # apart, or the emptying would reach the others
+            self.define_block(label, "", description="")
+            self._ledger.set_removed(label, True)
 
     def add_note(
         self,

@@ -16,6 +16,7 @@ from localmem.memory.entries import SOURCES, Hit
 from localmem.memory.erasing import finish_erasing
 from localmem.memory.filters import Filters
 from localmem.memory.record import Record
+from localmem.memory.warm_up import loading
 
 if TYPE_CHECKING:
     from localmem.memory.embedder import Embedder
@@ -129,7 +130,8 @@ class Memory:
 
     def _load_search(self) -> Search:
         if self._search is None:
-            from localmem.memory.search import Search
+            with loading:
+                from localmem.memory.search import Search
 
             self._search = Search(self.folder, self.record.searchable)
         return self._search

@@ -73,7 +73,7 @@ class _Reversal:
             if now.state == after.state:
                 self._targets[fact] = before
         elif after.state == "current":
-            if now == after:
+            if now == after and before.label in (None, *self._record.blocks()):
                 self._targets[fact] = before
         elif now.state == after.state:
             self._restore(fact, before.label, after.successor)
@@ -91,6 +91,9 @@ class _Reversal:
             )
         elif self._ledger.is_repeated_since(fact, self._change):
             self.remarks.append(f"{self._quoted(fact)} is not restored: it has been saved again since.")
+        elif label and label not in self._record.blocks():
+            self._targets[fact] = Standing("current")
+            self.remarks.append(f"{self._quoted(fact)} is in archival memory, as {label!r} has been removed.")
         else:
             self._targets[fact] = Standing("current", label)
 

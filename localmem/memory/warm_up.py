@@ -17,13 +17,15 @@ _MODULES = (
     "transformers.modeling_utils",
     "sentence_transformers",
 )
+# Two threads that import the same packages can deadlock.
+loading = threading.RLock()
 
 
 def warm_up(stop: threading.Event) -> None:
     """Does the imports and loads the embedder, until `stop` is set. It never downloads."""
     for module in (*_MODULES, None):
         # What fails here fails again in the first search, which can tell the user.
-        with suppress(Exception):
+        with suppress(Exception), loading:
             if not stop.is_set():
                 import_module(module) if module else _preload_embedder()
 

@@ -5,12 +5,13 @@ and becomes a finished model by a single rename.
 """
 
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from localmem.errors import LocalmemError, suggest
-from localmem.models.catalogue import EmbedderSpec, ModelSpec
+from localmem.models.catalogue import Catalogue, EmbedderSpec, ModelSpec
 from localmem.models.choose import (
     EMBEDDER_FOLDER,
     SOLE_MODEL_FOLDER,
@@ -23,6 +24,8 @@ from localmem.models.progress import say, size_text
 from localmem.paths import cache
 
 _PARTIAL = ".partial"
+
+downloads_forbidden = threading.Event()  # set by a process that acts on others' requests
 
 
 def pulled_path(spec: ModelSpec | EmbedderSpec) -> Path | None:
@@ -49,6 +52,16 @@ def pulled_hub_names() -> list[str]:
     return names
 
 
+def known_models(catalogue: Catalogue) -> list[ModelSpec]:
+    """Those of the catalogue, and those pulled from the hub that it lacks."""
+    default = catalogue.find(None)
+    specs = list({**catalogue.models, default.name: default}.values())
+    listed = {*map(pulled_path, specs), None}
+    return specs + [
+        spec for spec in map(catalogue.find, pulled_hub_names()) if pulled_path(spec) not in listed
+    ]
+
+
 def weights_size(path: Path) -> int:
     return sum(file.stat().st_size for file in model_files(path))
 
@@ -64,6 +77,10 @@ def pull(spec: ModelSpec | EmbedderSpec) -> Path:
         return path
     if spec.path:
         raise _not_found(spec, spec.path)
+    if downloads_forbidden.is_set():
+        raise LocalmemError(
+            f"{spec.name} is not here, and a request starts no download. Run `localmem pull`."
+        )
     with _lock(spec):
         if not pulled_path(spec):  # else the process that held the lock has pulled it
             _fetch(spec)

@@ -139,3 +139,19 @@ def test_opening_does_not_load_the_model():
     program = "from localmem import Agent; a = Agent.open('sam', 'qwen3-4b'); print(*a.blocks, a.search('x'))"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (result.stdout, result.stderr) == ("persona human []\n", "")
+
+
+def test_a_turn_waits_for_a_tool_that_the_caller_runs(agent, script):
+    tools = [
+        {"name": "weather", "parameters": {"type": "object", "properties": {"city": {"type": "string"}}}}
+    ]
+    script.steps = [script.call("weather", city="Oslo"), "It sleets."]
+    reply = agent.send("How is Oslo?", client_tools=tools)
+    assert (reply.requested.arguments, reply.text) == ({"city": "Oslo"}, "")
+    agent.close()
+    with Agent.open("sam", script.model) as reopened:
+        assert reopened.requested == reply.requested
+        assert list(reopened.stream_result("Sleet", client_tools=tools))[-1].text == "It sleets."
+        assert "Sleet" in script.prompts[-1] and reopened.requested is None
+        with pytest.raises(LocalmemError, match="No call is waiting"):
+            reopened.stream_result("Sleet")

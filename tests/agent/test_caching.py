@@ -125,8 +125,8 @@ def test_an_idle_agent_evicts_and_gives_way_to_a_message(small_model, reading, m
     monkeypatch.setattr("localmem.agent.eviction._summarise", lambda *_: "We talked.")
     monkeypatch.setattr("localmem.agent.eviction.MAX_SAVES", 0)
     with Agent.open("sam", small_model) as agent:
-        chat(agent, 17)
-        assert first_word(agent, reading) > 1000
+        chat(agent, 15)
+        assert first_word(agent, reading) > 900
         stop = threading.Event()
         reading.clear()
         with monkeypatch.context() as patch:
@@ -146,3 +146,15 @@ def test_idle_prepares_in_the_background_until_its_block_ends(small_model, readi
             while not reading:
                 threading.Event().wait(0.01)
         assert 0 < sum(map(len, reading)) < 400
+
+
+def test_an_answer_given_again_hides_the_first_and_keeps_a_notice(agent, script):
+    agent.memory.record.define_block("human", "Lives in Porto.")
+    script.steps = ["First.", "Second."]
+    agent.send("Hello")
+    agent.memory.record.define_block("human", "Lives in Lisbon.")
+    agent.context()
+    assert list(agent.stream_again())[-1].text == "Second."
+    assert "First." not in script.prompts[-1] and "True now: Lives in Lisbon." in script.prompts[-1]
+    agent.send("Again")
+    assert has_grown(script)

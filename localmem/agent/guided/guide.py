@@ -1,6 +1,7 @@
 """Guided memory's part in a turn."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 from localmem.agent.documents.citing import UNSUPPORTED, Support, is_declining
 from localmem.agent.documents.desk import NOT_SAID
@@ -50,6 +51,8 @@ class Guide:
             parts = Lookup(self._memory, self._meaning(), room, self._model.count_tokens).parts(ask)
         if any(answering := [self._may_answer(part) for part in parts]):
             for part, is_answering in zip(parts, answering, strict=True):
+                if self._steps.requested:
+                    break
                 if is_answering:
                     yield from self._from_documents(part, ask, recalled, reply)
                 else:
@@ -92,20 +95,27 @@ class Guide:
         """Whether the reply declines, or has its substance from a tool or from memory."""
         said = self._steps.said
         support = Support(said, ask.text, [], "\n".join([*self._steps.desk.known, *recalled.lines]))
-        return bool(self._steps.calls or is_declining(said) or (recalled.lines and not support.is_made_up))
+        return bool(
+            self._steps.calls
+            or self._steps.requested
+            or is_declining(said)
+            or (recalled.lines and not support.is_made_up)
+        )
 
     def review(self, through: int) -> Iterator[Called]:
         for message in pending(self._memory, through):
-            blocks = self._memory.record.blocks()
+            editing = (
+                self._window.editing if message.id > self._memory.record.evicted_through else nullcontext
+            )
             try:
-                calls = review(self._model, self._memory, self._meaning(), message, self._steps.usage)
+                calls = review(
+                    self._model, self._memory, self._meaning(), message, self._steps.usage, editing
+                )
             except LocalmemError, OSError:
                 raise  # which the user can mend, so the review stays pending
             except Exception:
                 mark_reviewed(self._memory, message)  # or a fault of ours would stop every later turn
                 raise
-            if message.id > self._memory.record.evicted_through:
-                self._window.note_edit(blocks)
             self._steps.calls += calls
             yield from calls
 

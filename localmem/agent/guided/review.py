@@ -1,5 +1,7 @@
 """After the reply: the lasting statements in each message are stored, in the user's own words."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 from localmem.agent.dates import resolve_dates
@@ -45,7 +47,14 @@ def mark_reviewed(memory: Memory, message: Message) -> None:
     memory.record.set_setting(_REVIEWED, str(message.id))
 
 
-def review(model: Model, memory: Memory, meaning: Meaning, message: Message, usage: Usage) -> list[Called]:
+def review(
+    model: Model,
+    memory: Memory,
+    meaning: Meaning,
+    message: Message,
+    usage: Usage,
+    editing: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> list[Called]:
     """A message's facts are stored together or not at all."""
     known = memory.record.facts.about_user()[-MAX_COMPARED:]
     findings: list[Finding] = []
@@ -61,7 +70,7 @@ def review(model: Model, memory: Memory, meaning: Meaning, message: Message, usa
             if len(old) == 1 and (merged := succession.corrected(claim, old[0])):
                 text = text if unfounded(merged, message.content) else merged
             findings.append(Finding(resolve_dates(text, message.time), claim, old))
-    with memory.record.transaction():
+    with memory.record.transaction(), editing():
         calls = [_store(memory, finding, message.id) for finding in _settled(findings)]
         mark_reviewed(memory, message)
     return calls

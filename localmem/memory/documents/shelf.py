@@ -48,6 +48,10 @@ class Shelf:
         rows = self._run("SELECT id FROM sections WHERE document = ? ORDER BY ordinal LIMIT 1", document_id)
         return rows[0][0] if rows else None
 
+    def text(self, document_id: int) -> str:
+        rows = self._run("SELECT text FROM sections WHERE document = ? ORDER BY ordinal", document_id)
+        return "\n\n".join(text for (text,) in rows)
+
     def put(self, document: Document, sections: Iterable[Section]) -> int:
         """Stores a file whole, in place of its last version. Sections that stayed are not indexed again."""
         with self._database.transaction():

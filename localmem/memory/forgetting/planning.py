@@ -16,13 +16,15 @@ from localmem.memory.forgetting.plan import EXCERPT, Item, Plan, Request
 from localmem.memory.forgetting.rows import Rows
 from localmem.memory.forgetting.targets import Named, resolve
 from localmem.memory.forgetting.tracing import HOLDS, NAMED, REPEATS, RESEMBLES, Trace
+from localmem.memory.ledger import REMOVED_BLOCKS
+from localmem.memory.profile import IDS
 from localmem.memory.record import Record
 from localmem.memory.sharing.members import copied_descriptions, copies
 from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.store import Memory
 
 # Settings that say how the agent runs, and nothing that it was told.
-_MACHINERY = {"model", "reviewed", TOKEN_SETTING, ERASING}
+_MACHINERY = {"model", "reviewed", TOKEN_SETTING, ERASING, IDS, REMOVED_BLOCKS}
 _DRAFTS = "unsaved-*"  # what `memory edit` could not save
 
 

@@ -25,9 +25,9 @@ def share_block(name: str, label: str, others: str | Iterable[str]) -> dict[str,
         joining = {other: _make_ready(other, label) for other in names if other not in present}
         owner, pool = record.sharing.enrol(), record.sharing.pool
         with record.transaction(), pool.transaction():
-            id = _shared_id(record, owner, label) or pool.save(record.block(label))
+            id = record.sharing.shared_id(label) or pool.save(record.block(label))
             for member in (owner, *(member for member, _ in joining.values())):
-                if _shared_id(record, member, label) not in (None, id):  # it joined another meanwhile
+                if record.sharing.shared_id(label, member) not in (None, id):  # it joined another meanwhile
                     raise _shared_elsewhere(member.agent, label)
                 pool.join(id, member)
     return {other: _archived(other, joining[other][1]) if other in joining else 0 for other in names}
@@ -39,7 +39,7 @@ def unshare_block(name: str, label: str) -> None:
         record.block(label)
         if label not in record.sharing.partners():
             raise LocalmemError(f"The agent {name!r} does not share {label!r}. Name one that does with -a.")
-        _leave(record, label)
+        record.sharing.leave(label)
 
 
 def copies(record: Record, facts: Iterable[int]) -> dict[str, list[int]]:
@@ -79,23 +79,13 @@ def _make_ready(name: str, label: str) -> tuple[Member, list[int]]:
     with _record(name) as record, record.transaction():
         if label in record.sharing.partners():
             raise _shared_elsewhere(name, label)
-        _leave(record, label)  # if all the others have left it alone there
+        record.sharing.leave(label)  # if all the others have left it alone there
         return record.sharing.enrol(), [fact.id for fact in record.facts.current(label)]
 
 
 def _archived(name: str, facts: list[int]) -> int:
     with _record(name) as record:
         return len({note.id for note in record.facts.current()}.intersection(facts))
-
-
-def _leave(record: Record, label: str) -> None:
-    if (member := record.sharing.member) and (id := _shared_id(record, member, label)):
-        record.sharing.pool.leave(id, member)
-
-
-def _shared_id(record: Record, member: Member, label: str) -> int | None:
-    blocks = record.sharing.pool.blocks_of(member)
-    return next((id for id, block in blocks.items() if block.label == label), None)
 
 
 def _shared_elsewhere(name: str, label: str) -> LocalmemError:

@@ -48,6 +48,15 @@ class Mirror:
         found = self.pool.partners(member) if (member := self.member) else {}
         return {label: [other.agent for other in others] for label, others in found.items()}
 
+    def shared_id(self, label: str, member: Member | None = None) -> int | None:
+        """The pool's number for the block that this agent, or `member`, shares under `label`."""
+        blocks = self.pool.blocks_of(member) if member else self._shared()
+        return next((id for id, block in blocks.items() if block.label == label), None)
+
+    def leave(self, label: str) -> None:
+        if (member := self.member) and (id := self.shared_id(label)):
+            self.pool.leave(id, member)
+
     def catch_up(self) -> None:
         """For a reader. It takes no lock unless a shared block has changed."""
         if any(block != self._ledger.blocks().get(block.label) for block in self._shared().values()):

@@ -79,7 +79,7 @@ class _Conversion:
             self.labels[id] = self._add_block(by_id[id])
 
     def _add_block(self, block: Block) -> str:
-        label = _unique(_plain(block.label, 36) or "block", self._record.blocks())
+        label = unique_name(plain_name(block.label, 36) or "block", self._record.blocks())
         if label != block.label:
             self._remarks.append(f"The block {block.label[:100]!r} is now {label!r}.")
         self._left_out["ends of long descriptions"] += len(block.description) > MAX_DESCRIPTION
@@ -121,7 +121,9 @@ class _Conversion:
             if not file.content.strip():
                 self._left_out["files without their text"] += 1
                 continue
-            name = _unique(re.sub(r"[^\w ./()+,&'-]", "_", file.file_name[-200:]).strip() or "file", taken)
+            name = unique_name(
+                re.sub(r"[^\w ./()+,&'-]", "_", file.file_name[-200:]).strip() or "file", taken
+            )
             taken.add(name.casefold())
             is_markdown = PurePosixPath(name).suffix.lower() in _MARKDOWN
             read = read_string(re.sub("\r\n?", "\n", file.content), "file.md" if is_markdown else "file.txt")
@@ -148,17 +150,17 @@ class _Conversion:
 def _names(file: AgentFile, first: str | None) -> list[str]:
     names = {} if first is None else {first.casefold(): first}
     for agent in file.agents[len(names) :]:
-        name = _unique(_plain(f"{(first or '')[:20]} {agent.name}", 56) or THREAD, names)
+        name = unique_name(plain_name(f"{(first or '')[:20]} {agent.name}", 56) or THREAD, names)
         names[name.casefold()] = name
     return list(names.values())
 
 
-def _plain(text: str, length: int) -> str:
+def plain_name(text: str, length: int) -> str:
     """As a name or a label may be."""
     return re.sub(r"[^\w-]+", "-", text).lstrip("-_")[:length].rstrip("-")
 
 
-def _unique(name: str, taken: Collection[str]) -> str:
+def unique_name(name: str, taken: Collection[str]) -> str:
     numbered = (f"{name}-{number}" for number in count(len(taken) + 1))
     return next(new for new in chain([name], numbered) if new not in taken and new.casefold() not in taken)
 

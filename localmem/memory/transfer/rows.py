@@ -10,6 +10,7 @@ from localmem.memory.entries import Role
 from localmem.memory.erasing import ERASING
 from localmem.memory.ledger import Author, State
 from localmem.memory.lines import split
+from localmem.memory.profile import IDS
 from localmem.memory.record import MAX_CHARACTERS, MAX_DESCRIPTION
 from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.tags import MAX_TAG_CHARACTERS, MAX_TAGS
@@ -21,7 +22,7 @@ MAX_CALLS = 1000  # of a message
 # What the record has and an export leaves out, since it is rebuilt or means nothing in another home.
 DERIVED_TABLES = ("searchable", "removals")
 DERIVED_COLUMNS = {"notes": ("key",)}
-LOCAL_SETTINGS = (TOKEN_SETTING, ERASING)
+LOCAL_SETTINGS = (TOKEN_SETTING, ERASING, IDS)
 
 # Stored as JSON text. In the file they are the values themselves.
 JSON_COLUMNS = ("calls", "tags", "numbers", "facts", "splice")
