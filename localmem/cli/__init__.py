@@ -17,6 +17,7 @@ from localmem.cli import (
     memory,
     models,
     search,
+    serve,
 )
 from localmem.cli.memory_edit import edit
 from localmem.cli.memory_history import history, undo_
@@ -53,6 +54,7 @@ _COMMANDS = [
     export.export,
     importing.import_,
     bench.bench,
+    serve.serve,
     doctor.doctor,
 ]
 

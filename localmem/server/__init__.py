@@ -1,0 +1,1 @@
+"""`localmem serve`: three ways in, over the same events as the terminal."""

@@ -1,0 +1,1 @@
+"""The page, and the routes that only it uses."""
