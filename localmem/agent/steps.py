@@ -19,6 +19,7 @@ from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.grammar.tree import Choice, Literal
 from localmem.inference.forms import CallsForm, Form, Result
+from localmem.inference.generation import drained, unless_text
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool
 from localmem.inference.usage import Usage
@@ -94,13 +95,7 @@ class Steps:
     def ponder(self, prompt: list[int], tools: list[Tool], max_tokens: int) -> Result:
         """An answer that the user does not see. With tools, it ends as soon as it turns out to be no call."""
         pieces = self._generate(prompt, tools, max_tokens)
-        try:
-            while next(pieces) and not tools:
-                pass
-        except StopIteration as stop:
-            result: Result = stop.value
-            return result
-        return Result()
+        return unless_text(pieces) if tools else drained(pieces)
 
     def store_text(self) -> None:
         if self._unstored:

@@ -6,11 +6,12 @@ from typing import Any
 
 from localmem.agent.events import Answered, Event, Reply
 from localmem.agent.eviction import make_room
-from localmem.agent.guided.calling import first_call
+from localmem.agent.guided.calling import calls_due
 from localmem.agent.guided.guide import Guide
 from localmem.agent.guided.review import mark_reviewed
 from localmem.agent.steps import Steps
 from localmem.agent.window import Window
+from localmem.grammar.calls import Call
 from localmem.inference.forms import Result
 from localmem.inference.generation import InvalidOutput
 from localmem.inference.model import Model
@@ -40,10 +41,13 @@ class Turn:
         self._steps = Steps(model, memory, window, terms.tools, asked, terms.usage)
         self._guide = Guide(model, memory, window, self._steps) if window.is_guided else None
         self._in_view: dict[int, str] = {}
+        self._is_fresh = window.queue()[-1].id == asked.id  # else a caller's result has just come
+        self._due: list[Call] | None = None if self._is_fresh else []
 
     def go_on_from(self, earlier: Turn) -> None:
-        """With the documents that were in view when that part of the turn came to wait for the caller."""
+        """With what was in view, and still to be called, when that part came to wait for the caller."""
         if earlier._asked == self._asked:
+            self._due = earlier._due
             self._window.in_view |= earlier._in_view
             desk, old = self._steps.desk, earlier._steps.desk
             desk.read += old.read
@@ -51,9 +55,8 @@ class Turn:
 
     def run(self) -> Generator[Event]:
         steps, guide, asked = self._steps, self._guide, self._asked
-        is_fresh = self._window.queue()[-1].id == asked.id  # else a caller's result has just come
         try:
-            if guide and is_fresh:
+            if guide and self._is_fresh:
                 yield from guide.review(through=asked.id - 1)
                 yield from guide.answer(asked, self._answer)
             else:
@@ -85,11 +88,16 @@ class Turn:
                 break
 
     def _step(self, prompt: list[int], tools: list[Tool]) -> Generator[Event, None, Result]:
-        model, window, steps, terms = self._model, self._window, self._steps, self._terms
+        window, steps, terms = self._window, self._steps, self._terms
         limit = min(terms.max_tokens or window.reply_tokens, window.reply_tokens)
-        if (decided := first_call(model, window, tools, limit, steps.usage)) and decided.calls:
-            return decided
+        if window.calls_apart and tools:
+            if self._due is None:
+                self._due = calls_due(self._model, window, tools, limit, steps.usage)
+            self._due = [call for call in self._due if any(tool.name == call.name for tool in tools)]
+            if self._due:
+                return Result(calls=[self._due.pop(0)])
+            tools = []
         try:
-            return (yield from steps.speak(prompt, [] if decided else tools, limit, terms.options))
+            return (yield from steps.speak(prompt, tools, limit, terms.options))
         except InvalidOutput:
             return (yield from steps.speak(prompt, [], limit, terms.options))

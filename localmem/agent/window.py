@@ -12,6 +12,7 @@ from localmem.agent.functions import declared
 from localmem.agent.top import Top, has_only_grown, today
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
+from localmem.inference.calibrated.results import in_words
 from localmem.inference.engine import shared_length
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
@@ -56,6 +57,7 @@ class Window:
     def __init__(self, model: Model, record: Record, own_tools: Sequence[Tool]) -> None:
         self._model, self._record = model, record
         self.is_guided = model.spec.memory == "guided"
+        self.calls_apart = self.is_guided and bool(model.calibration)  # and the prompt shows no call's syntax
         self._own_tools = own_tools
         self._clip = lru_cache(maxsize=4096)(partial(clip, count=model.count_tokens))
         self.reply_tokens = min(model.window // 5, 1024)
@@ -105,6 +107,9 @@ class Window:
                     "The window is too small for one message. Raise `context` in models.toml."
                 )
         return prompt
+
+    def clipped(self, text: str) -> str:
+        return self._clip(text, self.message_tokens)
 
     def cost(self, message: Message) -> int:
         """About how many tokens a message takes."""
@@ -166,6 +171,7 @@ class Window:
         has_documents = bool(self._record.documents)
         self._instructions = GUIDED if self.is_guided else EXPLICIT + WITH_DOCUMENTS * has_documents
         self._tools = [*([] if self.is_guided else declared(has_documents)), *self._own_tools]
+        self._tools *= not self.calls_apart
         self._fixed = self._size([self._system("", "", today())])
         room = self.limit - self._fixed
         if room < _MIN_ROOM:
@@ -229,6 +235,7 @@ class Window:
         return {k: self._clip(v, cap) if isinstance(v, str) else v for k, v in arguments.items()}
 
     def _encode(self, turns: list[Turn]) -> list[int]:
+        turns = list(in_words(turns)) if self.calls_apart else turns
         return self._model.encode(turns, self._tools, brief=True)
 
     def _size(self, turns: list[Turn]) -> int:

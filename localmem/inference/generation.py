@@ -138,6 +138,16 @@ def drained(pieces: Generator[str, None, Result]) -> Result:
             return result
 
 
+def unless_text(pieces: Generator[str, None, Result]) -> Result:
+    """An empty result, as soon as the answer turns out to be text."""
+    try:
+        next(pieces)
+    except StopIteration as stop:
+        result: Result = stop.value
+        return result
+    return Result()
+
+
 def _read(form: Form, reply: str) -> Result:
     with suppress(RecursionError, ValueError):
         result = form.read(reply)

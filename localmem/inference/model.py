@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,10 +13,11 @@ import numpy as np
 from localmem.errors import LocalmemError
 from localmem.inference.calibrated.calibration import calibration_for
 from localmem.inference.calibrated.deliberation import Deliberation
+from localmem.inference.calibrated.results import further_calls, in_words
 from localmem.inference.costs import pass_costs
 from localmem.inference.engine import Engine, shared_length
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
-from localmem.inference.generation import Generation, drained
+from localmem.inference.generation import Generation, drained, unless_text
 from localmem.inference.messages import Messages, Turn, read_messages
 from localmem.inference.prefixes import Prefixes
 from localmem.inference.prompt import Prompter
@@ -106,11 +107,23 @@ class Model:
             form = CallsForm(
                 self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls, turns=turns
             )
-        prompt = self.encode(turns, self._shown(turns, offered, form))
-        fixed = shared_length(prompt, self._before_tools) if offered else 0
-        result = yield from self.generate(
-            prompt, form, max_tokens, seed=seed, drafts=drafts, fixed=fixed, usage=usage, **sampling
+        generate = partial(
+            self.generate, max_tokens=max_tokens, seed=seed, drafts=drafts, usage=usage, **sampling
         )
+        prompt = self.encode(turns, self._shown(turns, offered, form))
+        pieces = generate(prompt, form, fixed=shared_length(prompt, self._before_tools) if offered else 0)
+        if (
+            self.calibration
+            and turns[-1].role == "tool"
+            and isinstance(form, CallsForm)
+            and not form.required
+        ):
+            proposed = unless_text(pieces) if form.tools else Result()
+            if calls := further_calls(proposed.calls, turns):
+                yield replace(proposed, calls=calls)
+                return
+            pieces = generate(self.encode(list(in_words(turns))), form.choosing("none"))
+        result = yield from pieces
         yield result
 
     def generate(

@@ -253,3 +253,16 @@ def test_a_side_question_leaves_the_conversations_cache(small_model):
     first = small_model.call("Name a colour.", max_tokens=2).usage
     small_model.aside.call("Something else entirely.", max_tokens=2)
     assert small_model.call("Name a colour.", max_tokens=2).usage.cached_tokens == first.prompt_tokens - 1
+
+
+def test_a_calibrated_model_is_asked_for_its_calls_apart(guided_model, monkeypatch):
+    def get_weather(city: str):
+        """Get the weather in a city."""
+        return "Sleet"
+
+    monkeypatch.setattr("localmem.agent.guided.guide.review", lambda *_: [])
+    with Agent.open("sam", guided_model, [get_weather]) as agent:
+        reply = agent.send("Get the weather in Oslo.", max_tokens=40)
+    assert [(call.name, call.arguments) for call in reply.calls] == [("get_weather", {"city": "Oslo"})]
+    prompt = guided_model.engine.vocabulary.join(guided_model.engine.cached)
+    assert b"It gave: Sleet" in prompt and b"tool_call" not in prompt

@@ -66,10 +66,12 @@ def test_a_call_is_weighed_against_the_whole_conversation(ask):
     assert ask(turns, [OSLO]).calls == [OSLO]
 
 
-def test_after_a_result_the_model_decides_alone(ask):
+def test_after_a_result_only_a_new_call_with_said_values_is_made(ask):
     turns = [Turn("user", "Oslo's forecast?"), Turn("assistant", "", (OSLO,)), Turn("tool", "Rain")]
-    assert ask(turns, "It will rain.").text == "It will rain."
-    assert ask(turns, [ROME]).calls == [ROME]
+    for unwanted in ([OSLO], [ROME], "<tool_response>Rain"):
+        result = ask(turns, unwanted, "It will rain.")
+        assert (result.text, result.calls) == ("It will rain.", [])
+    assert ask([*turns[:2], Turn("tool", "Ask for Rome")], [ROME]).calls == [ROME]
 
 
 def test_repeats_and_inventions_are_dropped_and_end_the_list(ask):

@@ -1,0 +1,53 @@
+"""Runs schemathesis against a real server, with the ids of a real agent, and fails on any 500.
+
+python -m benchmarks.fuzzing [--examples 30]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.server.serving import MODEL, running
+
+# Most requests name things that exist. Only made-up agents are deleted, or the rest would miss.
+HOOKS = """
+import random, schemathesis
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    is_fatal = case.method == "DELETE" and case.path.endswith("{{agent_id}}")
+    if random.random() < 0.7 and not is_fatal:
+        case.path_parameters.update({{key: value for key, value in {known!r}.items() if key in case.path_parameters}})
+        if isinstance(case.body, dict):
+            if case.path.endswith("completions"):
+                case.body |= {{"model": random.choice([{model!r}, "agent:fuzzed"]), "max_tokens": 4}}
+                case.body["messages"] = [{{"role": "user", "content": "Hi"}}]
+            elif "model" in case.body:
+                del case.body["model"]
+"""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--examples", default="30")
+    examples = parser.parse_args().examples
+    settings = f'[models."{MODEL}"]\ncontext = 640\n'
+    with tempfile.TemporaryDirectory() as folder, running(Path(folder, "home"), settings=settings) as server:
+        agent, block = (
+            server.letta.agents.create(name="fuzzed"),
+            server.letta.blocks.create(label="team", value=""),
+        )
+        known = {"agent_id": agent.id, "name": "fuzzed", "block_id": block.id, "label": "human"}
+        Path(folder, "hooks.py").write_text(HOOKS.format(known=known, model=MODEL))
+        Path(folder, "schemathesis.toml").write_text('hooks = "hooks"\n')
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
+        command += ["--checks", "not_a_server_error", "--max-examples", examples, "--seed", "1"]
+        command += ["--phases", "coverage,fuzzing", "--request-timeout", "60"]
+        status = subprocess.run(command, cwd=folder).returncode
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()
