@@ -11,16 +11,18 @@ from pathlib import Path
 
 from tests.server.serving import MODEL, running
 
-# Most requests name things that exist. Only made-up agents are deleted, or the rest would miss.
+# Most requests name things that exist, and have no made-up field.
+# Only made-up agents are deleted, or the rest would miss.
 HOOKS = """
-import random, schemathesis
+import random, re, schemathesis
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
     is_fatal = case.method == "DELETE" and case.path.endswith("{{agent_id}}")
     if random.random() < 0.7 and not is_fatal:
-        case.path_parameters.update({{key: value for key, value in {known!r}.items() if key in case.path_parameters}})
+        case.path_parameters.update({{k: v for k, v in {known!r}.items() if k in case.path_parameters}})
         if isinstance(case.body, dict):
+            case.body = {{k: v for k, v in case.body.items() if re.fullmatch("[a-z_]{{4,}}", k)}}
             if case.path.endswith("completions"):
                 case.body |= {{"model": random.choice([{model!r}, "agent:fuzzed"]), "max_tokens": 4}}
                 case.body["messages"] = [{{"role": "user", "content": "Hi"}}]

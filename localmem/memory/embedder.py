@@ -15,7 +15,7 @@ from localmem.errors import LocalmemError
 from localmem.memory.passages import split_passages
 from localmem.memory.warm_up import loading
 from localmem.models.catalogue import EmbedderSpec, find_embedder
-from localmem.models.hardware import usable_cores
+from localmem.models.hardware import embedder_device, usable_cores
 from localmem.models.pull import pull, pulled_path
 
 Vectors = NDArray[np.float32]
@@ -63,8 +63,9 @@ class Embedder:
         transformers_logging.disable_progress_bar()
         logging.getLogger("sentence_transformers").setLevel(logging.ERROR)
         try:
-            # With no device named, the library takes a GPU where there is one.
-            self._model = SentenceTransformer(str(folder), local_files_only=True).eval()
+            self._model = SentenceTransformer(
+                str(folder), device=embedder_device(), local_files_only=True
+            ).eval()
         except Exception as error:
             raise LocalmemError(
                 f"Cannot load the embedder in {folder}: {_first_line(error)} "

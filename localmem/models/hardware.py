@@ -94,10 +94,10 @@ def cpu_features(system_info: str) -> list[str]:
 
 
 def embedder_device() -> str:
-    """The device that sentence-transformers picks: cuda:0, mps, cpu and so on."""
-    from sentence_transformers.util import get_device_name
+    """Where the embedder runs: cuda, mps, cpu and so on."""
+    import torch
 
-    return str(get_device_name())
+    return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
 
 
 def _ggml_base(ggml: ctypes.CDLL) -> ctypes.CDLL:

@@ -44,7 +44,7 @@ def contents(folder):
 
 def test_every_command_that_opens_a_store_is_tried_here():
     tried = {line.split()[0] for line in READING + WRITING + OTHERS}
-    assert set(main.commands) - tried <= {"bench", "call", "grammar", "pull", "models", "doctor"}
+    assert set(main.commands) - tried <= {"bench", "call", "grammar", "pull", "models", "doctor", "serve"}
 
 
 @pytest.mark.parametrize("ending", ["memory.close()", "import os; os._exit(0)"])

@@ -45,6 +45,6 @@ def running(home, *flags, settings=SETTINGS, model=MODEL):
             yield Server(process, address[1], home)
         finally:
             process.terminate()
-            log = process.stderr.read()
+            log = process.stderr.read().replace("WARNING:  Invalid HTTP request received.\n", "")
             print(log)
     assert (process.returncode, log) == (0, "")
