@@ -17,6 +17,8 @@ _SCALAR_TYPES = {int: gguf.GGUFValueType.UINT32, bool: gguf.GGUFValueType.BOOL, 
 _CLOSER = re.compile(rb'["\]}][\]},]*')
 _MATRICES = ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down")
 _LLAMA_LAYER = {f"{name}.weight": (WIDTH, WIDTH) for name in _MATRICES} | {"ffn_norm.weight": (WIDTH,)}
+_GEMMA_NORMS = ("attn_q_norm", "attn_k_norm", "post_attention_norm", "post_ffw_norm")
+_GEMMA_LAYER = _LLAMA_LAYER | {f"{name}.weight": (WIDTH,) for name in _GEMMA_NORMS}
 _MAMBA_LAYER = {
     "ssm_in.weight": (4 * WIDTH, WIDTH),
     "ssm_conv1d.weight": (2 * WIDTH, 4),
@@ -44,22 +46,25 @@ def write_random_model(
     added: Mapping[str, gguf.TokenType] = {},
     seed: int = 0,
     recurrent: bool = False,
+    sliding_window: int = 0,
 ) -> Path:
     """Write to `path` a model with the vocabulary of the GGUF file `tokenizer`, and the `added` tokens.
 
-    A `recurrent` one is a Mamba, whose state cannot be wound back.
+    A `recurrent` one is a Mamba, whose state cannot be wound back. One with a `sliding_window` is a Gemma.
 
     Uniform noise would next to never end a string or try a control token, so the output weights lean
     towards long tokens, closing punctuation, backslashes, lone bytes and control tokens.
     """
-    writer = gguf.GGUFWriter(path, "mamba" if recurrent else "llama")
+    writer = gguf.GGUFWriter(path, "mamba" if recurrent else "gemma3" if sliding_window else "llama")
     leanings = _describe(writer, Shape(1, WIDTH, WIDTH, 1, 1), tokenizer, added)
     if recurrent:
         writer.add_ssm_conv_kernel(4)
         writer.add_ssm_inner_size(2 * WIDTH)
         writer.add_ssm_state_size(WIDTH)
         writer.add_ssm_time_step_rank(WIDTH)
-    layer = _MAMBA_LAYER if recurrent else _LLAMA_LAYER
+    if sliding_window:
+        writer.add_sliding_window(sliding_window)
+    layer = _MAMBA_LAYER if recurrent else _GEMMA_LAYER if sliding_window else _LLAMA_LAYER
     for name, weights in _weights(leanings, layer, np.random.default_rng(seed)).items():
         writer.add_tensor(name, weights.astype(np.float32))
     _write(writer)

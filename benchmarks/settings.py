@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from benchmarks.gpu_speed import noise
 from localmem import Model
-from localmem.inference import engine
+from localmem.inference import engine, loading
 from localmem.native import llama
 
 # Keys of models.toml, and fields of llama.cpp's context.
@@ -32,17 +32,17 @@ def seconds(model, tokens, outputs):
 
 def measure(name, variant, context):
     settings, fields = VARIANTS[variant]
-    usual = engine.Engine._context_parameters
+    usual = loading.context_parameters
 
-    def parameters(self, spec):
-        self._batch_size = fields.get("n_batch", self._batch_size)
-        changed = usual(self, spec)
+    def parameters(*given):
+        changed = usual(*given)
         for field, value in fields.items():
             setattr(changed, field, value)
         return changed
 
     with (
-        patch.object(engine.Engine, "_context_parameters", parameters),
+        patch.object(loading, "context_parameters", parameters),
+        patch.object(engine, "_SMALL_BATCH", fields.get("n_batch", engine._SMALL_BATCH)),
         Model.load(name, **settings) as model,
     ):
         tokens = noise(context + max(SIZES))

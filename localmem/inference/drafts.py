@@ -6,8 +6,8 @@ from itertools import accumulate, takewhile
 
 from localmem.inference.constraint import Constraint
 from localmem.inference.costs import Costs
-from localmem.inference.engine import MAX_OUTPUTS
 from localmem.inference.guesses import Guess
+from localmem.inference.loading import MAX_OUTPUTS
 from localmem.inference.spelling import forced_text, plain_tokens, spell
 from localmem.inference.vocabulary import Vocabulary
 

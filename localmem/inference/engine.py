@@ -1,10 +1,8 @@
 """A model's weights and KV cache in llama.cpp."""
 
 import ctypes
-import hashlib
 import math
 import os
-import re
 import shutil
 import threading
 import time
@@ -13,34 +11,26 @@ from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 
-import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
 from localmem.errors import LocalmemError
+from localmem.inference import loading
 from localmem.inference.vocabulary import Vocabulary
 from localmem.inference.yielding import give_way, must_stop_promptly
-from localmem.models.catalogue import KV_CACHE_BITS, ModelSpec
+from localmem.models.catalogue import ModelSpec
 from localmem.models.fit import footprint, remedy
 from localmem.models.hardware import probe_hardware, usable_cores
 from localmem.native import llama, take_error
 
 Logits = NDArray[np.float32]
 
-MAX_OUTPUTS = 32
-_KV_TYPES = {"f16": llama.GGML_TYPE_F16, "q8_0": llama.GGML_TYPE_Q8_0, "q4_0": llama.GGML_TYPE_Q4_0}
-_NO_MEMORY = re.compile(r"out of memory|insufficient memory|(failed|unable) to allocate", re.IGNORECASE)
 # Ctrl-C is noticed only between batches, and a context's buffers grow with them. Only a GPU gains by size.
 _SMALL_BATCH, _LARGE_BATCH = 128, 512
 _STOPPABLE_BATCH = 16  # the smallest that a CPU reads at nearly its full rate
 _COPY_RATE = 3e8  # bytes a second, at which a slow machine writes a cache
 _MIN_COPY_GAIN = 32
 _SPARE_DISK = 1_000_000_000
-_NO_DEVICES = (ctypes.c_void_p * 1)()
-
-
-class _NoMemory(Exception):
-    pass
 
 
 class Engine:
@@ -48,19 +38,17 @@ class Engine:
     _cached: list[int]
 
     def __init__(self, path: Path, spec: ModelSpec) -> None:
-        self._uses_gpu = bool(spec.gpu_layers and llama.llama_supports_gpu_offload())
+        self._uses_gpu = loading.uses_gpu(spec)
         self._spec = spec
         self.threads = spec.threads or usable_cores()
         self._token_seconds = math.inf  # at the best rate yet
         self._contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]] = []
         try:
             self._open(path)
-        except _NoMemory as cause:
+        except loading.NoMemory as cause:
             need = footprint(spec)
             raise self._no_room(cause, remedy(spec, need, probe_hardware()) if need else None) from None
-        file, gpu = path.stat(), (spec.gpu_layers, spec.gpu_split) if self._uses_gpu else None
-        identity = (path.resolve(), file.st_size, file.st_mtime_ns, llama_cpp.__version__, spec.kv_cache, gpu)
-        self.key = hashlib.sha256(repr(identity).encode()).hexdigest()[:32]  # of all that a cache depends on
+        self.key = loading.cache_key(path, spec)
         self.template = spec.chat_template or self.metadata("tokenizer.chat_template")
         self.vocabulary = Vocabulary(self._model, self.template)
         # A recurrent state cannot drop a rejected draft.
@@ -76,7 +64,7 @@ class Engine:
             other = copy(self)
             try:
                 other._start_context(window, _SMALL_BATCH)
-            except _NoMemory as cause:
+            except loading.NoMemory as cause:
                 raise self._no_room(cause) from None
             other._owner = self  # whose collection would free the weights
             return other
@@ -157,17 +145,17 @@ class Engine:
         self.vocabulary.check_open()
 
     def _open(self, path: Path) -> None:
-        self._model = _load_weights(path, self._spec)
-        self._free = weakref.finalize(self, _free, self._contexts, self._model)
+        self._model = loading.load_weights(path, self._spec)
+        self._free = weakref.finalize(self, loading.free_all, self._contexts, self._model)
         window = self._spec.window(llama.llama_model_n_ctx_train(self._model))
-        self._token_bytes = _token_bytes(self._model, self._spec)
+        self._token_bytes = loading.token_bytes(self._model, self._spec)
         try:
             self._start_context(window, _LARGE_BATCH if self._uses_gpu else _SMALL_BATCH)
         except BaseException:
             self._free()  # else the error would hold the memory that a second try needs
             raise
 
-    def _no_room(self, cause: _NoMemory, advice: str | None = None) -> LocalmemError:
+    def _no_room(self, cause: loading.NoMemory, advice: str | None = None) -> LocalmemError:
         keys = "`gpu_layers` or `context`" if self._uses_gpu else "`context`"
         advice = advice or f"Close other programs, or lower {keys} in models.toml."
         return LocalmemError(f"{self._spec.name} does not fit in memory ({cause}). {advice}")
@@ -175,10 +163,12 @@ class Engine:
     def _start_context(self, window: int, batch_size: int) -> None:
         self.window, self._batch_size = window, batch_size
         take_error()
-        context = llama.llama_init_from_model(self._model, self._context_parameters(self._spec))
+        context = llama.llama_init_from_model(
+            self._model, loading.context_parameters(self._spec, window, batch_size, self.threads)
+        )
         if context is None:
             raise LocalmemError(
-                f"Cannot start {self._spec.name} with a context of {window} tokens ({_cause()}). "
+                f"Cannot start {self._spec.name} with a context of {window} tokens ({loading.failure_cause()}). "
                 "Lower `context` or change `kv_cache` in models.toml."
             )
         batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
@@ -223,60 +213,6 @@ class Engine:
         llama.llama_synchronize(self._context)
         self._cached += tokens
         self._token_seconds = min(self._token_seconds, (time.perf_counter() - started) / len(tokens))
-
-    def _context_parameters(self, spec: ModelSpec) -> llama.llama_context_params:
-        parameters: llama.llama_context_params = llama.llama_context_default_params()
-        parameters.n_ctx = self.window
-        parameters.n_batch = parameters.n_ubatch = self._batch_size
-        parameters.n_outputs_max = parameters.n_outputs_max_per_seq = MAX_OUTPUTS
-        parameters.n_threads = parameters.n_threads_batch = self.threads
-        parameters.type_k = parameters.type_v = _KV_TYPES[spec.kv_cache]
-        if not self._uses_gpu and spec.kv_cache == "f16":
-            # On a CPU it slows decoding, the more so the longer the context. A quantised cache needs it.
-            parameters.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        return parameters
-
-
-def _load_weights(path: Path, spec: ModelSpec) -> llama.llama_model_p:
-    parameters = llama.llama_model_default_params()
-    parameters.n_gpu_layers = spec.gpu_layers
-    if not spec.gpu_layers:
-        # Else llama.cpp still takes buffers on a GPU, and passes over its faster layout for a CPU.
-        parameters.devices = ctypes.addressof(_NO_DEVICES)
-    if spec.gpu_split:
-        devices = max(llama.llama_max_devices(), len(spec.gpu_split))
-        parameters.tensor_split = (ctypes.c_float * devices)(*spec.gpu_split)
-    take_error()
-    model: llama.llama_model_p | None = llama.llama_model_load_from_file(os.fsencode(path), parameters)
-    if model is None:
-        raise LocalmemError(
-            f"Cannot load {path} ({_cause()}). Check that it is a whole GGUF file, "
-            "and that it fits in memory with `localmem doctor`."
-        )
-    return model
-
-
-def _cause() -> str:
-    """Why llama.cpp has just failed. Lack of memory is raised instead, as it has remedies of its own."""
-    if _NO_MEMORY.search(cause := take_error()):
-        raise _NoMemory(cause)
-    return cause
-
-
-def _free(
-    contexts: list[tuple[llama.llama_batch_ext_p, llama.llama_context_p]], model: llama.llama_model_p
-) -> None:
-    for batch, context in contexts:
-        llama.llama_batch_ext_free(batch)
-        llama.llama_free(context)
-    llama.llama_model_free(model)
-
-
-def _token_bytes(model: llama.llama_model_p, spec: ModelSpec) -> float:
-    """About what a token takes in the cache."""
-    share = llama.llama_model_n_head_kv(model) / max(llama.llama_model_n_head(model), 1)
-    values: float = 2 * llama.llama_model_n_layer(model) * llama.llama_model_n_embd(model) * share
-    return values * KV_CACHE_BITS[spec.kv_cache] / 8
 
 
 def shared_length(first: list[int], second: list[int]) -> int:

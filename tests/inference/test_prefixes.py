@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pytest
 
+from benchmarks.random_model import write_random_model
 from localmem import Model
 from localmem.inference.snapshots import find_snapshot, trim, write_snapshot
 from localmem.models.catalogue import find_model
@@ -42,6 +43,16 @@ def test_a_restored_cache_gives_the_same_logits(small, saved):
     assert small.engine.cached == TOKENS
     assert np.array_equal(small.engine.predict([*TOKENS, 500], 1), expected)
     assert saved.stat().st_mode & 0o077 == 0
+
+
+def test_a_restored_sliding_window_is_read_again_if_it_is_wound_back(small, tmp_path):
+    with Model.load(
+        write_random_model(small.path, tmp_path / "gemma.gguf", sliding_window=16), context=256
+    ) as model:
+        expected = model.engine.predict(TOKENS[:36], 1)
+        write_snapshot(model.engine, TOKENS, tmp_path / "saved.kv")
+        assert find_snapshot(model.engine, tmp_path / "saved.kv").restore(model.engine)
+        assert np.allclose(model.engine.predict(TOKENS[:36], 1), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("place", [0, 9, 30, 400, 500_000, -200, -14, -6, -1])
