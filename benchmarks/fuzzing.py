@@ -26,8 +26,10 @@ def before_call(context, case, kwargs):
             if case.path.endswith("completions"):
                 case.body |= {{"model": random.choice([{model!r}, "agent:fuzzed"]), "max_tokens": 4}}
                 case.body["messages"] = [{{"role": "user", "content": "Hi"}}]
-            elif "model" in case.body:
-                del case.body["model"]
+            else:
+                case.body.pop("model", None)
+                if "/messages" in case.path:
+                    case.body.setdefault("input", "Hi")
 """
 
 
@@ -35,7 +37,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--examples", default="30")
     examples = parser.parse_args().examples
-    settings = f'[models."{MODEL}"]\ncontext = 640\n'
+    settings = f'[models."{MODEL}"]\ncontext = 768\n'
     with tempfile.TemporaryDirectory() as folder, running(Path(folder, "home"), settings=settings) as server:
         agent, block = (
             server.letta.agents.create(name="fuzzed"),
@@ -48,6 +50,7 @@ def main():
         command += ["--checks", "not_a_server_error", "--max-examples", examples, "--seed", "1"]
         command += ["--phases", "coverage,fuzzing", "--request-timeout", "60"]
         status = subprocess.run(command, cwd=folder).returncode
+        print(f"{len(server.said('fuzzed'))} messages reached the agent's chat.")
     sys.exit(status)
 
 

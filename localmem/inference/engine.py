@@ -168,8 +168,8 @@ class Engine:
         )
         if context is None:
             raise LocalmemError(
-                f"Cannot start {self._spec.name} with a context of {window} tokens ({loading.failure_cause()}). "
-                "Lower `context` or change `kv_cache` in models.toml."
+                f"Cannot start {self._spec.name} with a context of {window} tokens "
+                f"({loading.failure_cause()}). Lower `context` or change `kv_cache` in models.toml."
             )
         batch, memory = llama.llama_batch_ext_init(context), llama.llama_get_memory(context)
         assert batch is not None

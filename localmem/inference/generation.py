@@ -105,7 +105,7 @@ class Generation:
             if len(text) > sent:
                 yield text[sent:]
                 sent = len(text)
-        is_whole = output.ended or form is FREE_TEXT
+        is_whole = output.ended or (form is FREE_TEXT and bool(output.text.strip()))
         reply = output.text if is_whole else output.text + shortest_completion(form.tree, output.text)
         result = _read(form, reply)
         result = replace(

@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -107,11 +107,15 @@ class Model:
             form = CallsForm(
                 self.prompter.format.syntax, offered, tool_choice, parallel=parallel_calls, turns=turns
             )
-        generate = partial(
-            self.generate, max_tokens=max_tokens, seed=seed, drafts=drafts, usage=usage, **sampling
-        )
+        options = {"seed": seed, "drafts": drafts, "usage": usage, **sampling}
         prompt = self.encode(turns, self._shown(turns, offered, form))
-        pieces = generate(prompt, form, fixed=shared_length(prompt, self._before_tools) if offered else 0)
+        pieces = self.generate(
+            prompt,
+            form,
+            max_tokens,
+            fixed=shared_length(prompt, self._before_tools) if offered else 0,
+            **options,
+        )
         if (
             self.calibration
             and turns[-1].role == "tool"
@@ -122,7 +126,9 @@ class Model:
             if calls := further_calls(proposed.calls, turns):
                 yield replace(proposed, calls=calls)
                 return
-            pieces = generate(self.encode(list(in_words(turns))), form.choosing("none"))
+            pieces = self.generate(
+                self.encode(list(in_words(turns))), form.choosing("none"), max_tokens, **options
+            )
         result = yield from pieces
         yield result
 

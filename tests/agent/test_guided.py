@@ -36,8 +36,8 @@ def script(guided_model, monkeypatch):
     for module in ("review", "recall"):
         monkeypatch.setattr(f"localmem.agent.guided.{module}.topic_of", topic_of)
     script = Script(guided_model, monkeypatch)
-    monkeypatch.setattr(guided_model, "calibration", None)  # so that the script decides on calls
     real = unscripted(guided_model)
+    monkeypatch.setattr(guided_model, "calibration", None)  # so that the script decides on calls
     monkeypatch.setitem(vars(guided_model), "aside", real)
     return script
 
