@@ -12,14 +12,16 @@ from pathlib import Path
 from tests.server.serving import MODEL, running
 
 # Most requests name things that exist, and have no made-up field.
-# Only made-up agents are deleted, or the rest would miss.
+# Those things are never deleted, or the rest would miss.
 HOOKS = """
 import random, re, schemathesis
 
 @schemathesis.hook
 def before_call(context, case, kwargs):
-    is_fatal = case.method == "DELETE" and case.path.endswith("{{agent_id}}")
-    if random.random() < 0.7 and not is_fatal:
+    if case.method == "DELETE" and case.path.endswith(("{{agent_id}}", "{{block_id}}")):
+        kept = {known!r}.values()
+        case.path_parameters.update({{k: "other" for k, v in case.path_parameters.items() if v in kept}})
+    elif random.random() < 0.7:
         case.path_parameters.update({{k: v for k, v in {known!r}.items() if k in case.path_parameters}})
         if isinstance(case.body, dict):
             case.body = {{k: v for k, v in case.body.items() if re.fullmatch("[a-z_]{{4,}}", k)}}
