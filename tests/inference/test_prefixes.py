@@ -1,5 +1,6 @@
 """What a model has read once, it need not read again."""
 
+import os
 import random
 
 import numpy as np
@@ -88,6 +89,8 @@ def test_a_folder_that_cannot_be_written_is_no_error(small, tmp_path):
 def test_the_files_used_longest_ago_go_first(small, saved):
     newer = saved.with_name("newer.kv")
     write_snapshot(small.engine, TOKENS, newer)
+    for seconds, path in enumerate((saved, newer)):
+        os.utime(path, (seconds, seconds))
     find_snapshot(small.engine, saved).restore(small.engine)
     trim([saved, newer], saved.stat().st_size * 3 // 2)
     assert (saved.exists(), newer.exists()) == (True, False)
