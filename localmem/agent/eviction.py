@@ -10,7 +10,7 @@ from localmem.agent.language.grounding import unfounded
 from localmem.agent.steps import Steps
 from localmem.agent.window import UPKEEP, Window
 from localmem.agent.writing import WRITERS
-from localmem.inference.engine import shared_length
+from localmem.inference.engine import shared_start
 from localmem.inference.model import Model
 from localmem.memory.entries import Message
 from localmem.memory.record import Record
@@ -69,7 +69,7 @@ def _evict(model: Model, record: Record, window: Window, after: Window) -> Evict
     through, summary = after.evicted
     queue = window.queue()
     one, two = window.opening(queue[:1]), window.opening(queue[:2])
-    model.prefixes.discard(one[: shared_length(one, two)] or one)
+    model.prefixes.discard(shared_start(one, two) or one)
     record.evict(through, summary)
     window.take_top(after.top)
     return Evicted(sum(message.id <= through for message in queue), summary)

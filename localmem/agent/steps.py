@@ -61,7 +61,7 @@ class Steps:
     def tools(self) -> list[Tool]:
         """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
         memory_tools = [] if self._window.is_guided else self._functions.tools()
-        last = [Call(call.name, call.arguments) for call in self.calls[-1:]] or self._last_stored_call()
+        last = self.calls[-1:] or self._last_stored_call()
         return [
             tool.without([call.arguments for call in made if call.name == tool.name])
             for tool in (*memory_tools, *self._own_tools)

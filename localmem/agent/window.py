@@ -13,7 +13,7 @@ from localmem.agent.top import Top, has_only_grown, today
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.calibrated.results import in_words
-from localmem.inference.engine import shared_length
+from localmem.inference.engine import shared_start
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
 from localmem.inference.tools import Tool
@@ -91,8 +91,7 @@ class Window:
     def opening(self, messages: Sequence[Message] | None = None) -> list[int]:
         """How any prompt that goes on from `messages`, or the queue, begins. Nothing, if it is too long."""
         messages = self.queue() if messages is None else messages
-        one, other = (self.prompt(messages, text) or [] for text in "aZ")
-        return one[: shared_length(one, other)]
+        return shared_start(*(self.prompt(messages, text) or [] for text in "aZ"))
 
     def squeeze(self, messages: Sequence[Message], notice: str = "") -> list[int]:
         """The prompt for messages that cannot be evicted yet: they are cut until it is within the limit."""

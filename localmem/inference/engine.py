@@ -220,3 +220,7 @@ def shared_length(first: list[int], second: list[int]) -> int:
     if first[:length] == second[:length]:
         return length
     return next(index for index in range(length) if first[index] != second[index])
+
+
+def shared_start(first: list[int], second: list[int]) -> list[int]:
+    return first[: shared_length(first, second)]

@@ -15,7 +15,7 @@ from localmem.inference.calibrated.calibration import calibration_for
 from localmem.inference.calibrated.deliberation import Deliberation
 from localmem.inference.calibrated.results import further_calls, in_words
 from localmem.inference.costs import pass_costs
-from localmem.inference.engine import Engine, shared_length
+from localmem.inference.engine import Engine, shared_length, shared_start
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
 from localmem.inference.generation import Generation, drained, unless_text
 from localmem.inference.messages import Messages, Turn, read_messages
@@ -242,8 +242,7 @@ class Model:
     @cached_property
     def _before_tools(self) -> list[int]:
         """How every prompt with tools begins."""
-        one, other = (self.encode([Turn("user", name)], [Tool(name, "", {})]) for name in "aZ")
-        return one[: shared_length(one, other)]
+        return shared_start(*(self.encode([Turn("user", name)], [Tool(name, "", {})]) for name in "aZ"))
 
     def _shown(self, turns: list[Turn], tools: list[Tool], form: Form) -> list[Tool]:
         most = self.spec.max_tools or (_SMALL_MODELS_TOOLS if self.calibration else len(tools))

@@ -1,8 +1,9 @@
 """A question put to the model apart from the conversation, with examples that it reads only once."""
 
 import math
+from weakref import WeakKeyDictionary
 
-from localmem.inference.engine import shared_length
+from localmem.inference.engine import shared_length, shared_start
 from localmem.inference.forms import Form
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
@@ -13,6 +14,7 @@ class SmallQuestion:
     def __init__(self, instructions: str, *examples: tuple[str, str]) -> None:
         shown = [(Turn("user", given), Turn("assistant", answer)) for given, answer in examples]
         self._turns = [Turn("system", instructions), *(turn for pair in shown for turn in pair)]
+        self._starts = WeakKeyDictionary[Model, list[int]]()
 
     def ask(self, model: Model, text: str, form: Form, max_tokens: int, usage: Usage) -> str:
         """The answer, or nothing if `text` is too long for the cache."""
@@ -35,5 +37,10 @@ class SmallQuestion:
 
     def _encode(self, model: Model, text: str) -> tuple[list[int], int]:
         """The prompt, and how many of its tokens are the same for any `text`."""
-        prompt, *others = (model.encode([*self._turns, Turn("user", said)]) for said in (text, "a", "Z"))
-        return prompt, shared_length(prompt, others[0][: shared_length(*others)])
+        if model not in self._starts:
+            self._starts[model] = shared_start(self._prompt(model, "a"), self._prompt(model, "Z"))
+        prompt = self._prompt(model, text)
+        return prompt, shared_length(prompt, self._starts[model])
+
+    def _prompt(self, model: Model, text: str) -> list[int]:
+        return model.encode([*self._turns, Turn("user", text)])

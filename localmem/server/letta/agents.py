@@ -235,4 +235,4 @@ def _free_name(wanted: str) -> str:
 
 def _shape(name: str, service: Service) -> Shape:
     with Memory.open(name) as memory:
-        return agent_shape(memory, service.offered, service.offered.all())
+        return agent_shape(memory, service.offered)

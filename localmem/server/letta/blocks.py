@@ -109,14 +109,14 @@ def update_agents_block(agent_id: str, label: str, body: BlockChange) -> Shape:
 def attach_block(agent_id: str, block_id: str, service: Served) -> Shape:
     with finding.open_agent(agent_id) as memory:
         finding.attach(block_id, memory.name)
-        return agent_shape(memory, service.offered, service.offered.all())
+        return agent_shape(memory, service.offered)
 
 
 @router.patch(_OF_AGENT + "/detach/{block_id}")
 def detach_block(agent_id: str, block_id: str, service: Served) -> Shape:
     with finding.open_agent(agent_id) as memory:
         finding.detach(block_id, memory.name)
-        return agent_shape(memory, service.offered, service.offered.all())
+        return agent_shape(memory, service.offered)
 
 
 def _labelled(memory: Memory, label: str) -> Shape:

@@ -137,7 +137,7 @@ async def reset_messages(agent_id: str, request: Request, service: Served) -> Sh
             residents.release(memory.name)
             with sole_use(memory):
                 memory.record.evict(MAX_INTEGER, "")
-            return agent_shape(memory, service.offered, service.offered.all())
+            return agent_shape(memory, service.offered)
 
     return await service.run(request, reset)
 

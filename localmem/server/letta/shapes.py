@@ -93,7 +93,9 @@ def model_shape(name: str, spec: ModelSpec | None) -> Shape:
     }
 
 
-def agent_shape(memory: Memory, offered: Offered, specs: dict[str, ModelSpec]) -> Shape:
+def agent_shape(memory: Memory, offered: Offered, specs: dict[str, ModelSpec] | None = None) -> Shape:
+    """A list of agents passes `specs`, to look the models up once."""
+    specs = specs or offered.all()
     record, profile, blocks = memory.record, Profile(memory.record), block_shapes(memory)
     model, system = public_name(record.setting("model") or offered.default.name), record.blocks().get(SYSTEM)
     given: Shape = {"name": memory.name, "description": None, "tags": [], "metadata": None} | profile.details
