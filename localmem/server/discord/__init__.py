@@ -1,0 +1,1 @@
+"""A Discord bot, with an agent for each user and place."""
