@@ -20,6 +20,7 @@ from llama_server import GREEDY, peak_bytes, serve
 
 from localmem import Agent, Model
 from localmem.agent.events import Answered, Evicted, Text
+from localmem.agent.tools.toolbox import Toolbox
 from localmem.agent.window import Window
 
 HERE = Path(__file__).parent
@@ -56,7 +57,7 @@ def play(agent):
             if isinstance(event, Text):
                 if not reply:
                     row["localmem"] = time.perf_counter() - started
-                    rewritten = Window(agent.model, record, [])
+                    rewritten = Window(agent.model, agent.memory, Toolbox())
                     row["prompt"] = rewritten.squeeze(rewritten.queue())
                 reply += event.text
             elif isinstance(event, Answered):

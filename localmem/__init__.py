@@ -7,6 +7,11 @@ from localmem.errors import LocalmemError
 
 if TYPE_CHECKING:
     from localmem.agent.agent import Agent
+    from localmem.agent.tools.mcp import McpServers
+    from localmem.agent.tools.permissions import Permissions
+    from localmem.agent.tools.reminders import Reminders
+    from localmem.agent.tools.skills.skills import Skills
+    from localmem.agent.tools.workspace.workspace import Workspace
     from localmem.grammar import SchemaError, schema_to_gbnf
     from localmem.inference.choices import Choices
     from localmem.inference.generation import InvalidOutput
@@ -18,9 +23,14 @@ __all__ = [
     "Choices",
     "InvalidOutput",
     "LocalmemError",
+    "McpServers",
     "Model",
+    "Permissions",
     "PromptTooLong",
+    "Reminders",
     "SchemaError",
+    "Skills",
+    "Workspace",
     "import_agent",
     "schema_to_gbnf",
 ]
@@ -30,6 +40,11 @@ _MODULES = {
     "Agent": "agent.agent",
     "Choices": "inference.choices",
     "InvalidOutput": "inference.generation",
+    "McpServers": "agent.tools.mcp",
+    "Permissions": "agent.tools.permissions",
+    "Reminders": "agent.tools.reminders",
+    "Skills": "agent.tools.skills.skills",
+    "Workspace": "agent.tools.workspace.workspace",
     "Model": "inference.model",
     "PromptTooLong": "inference.model",
     "SchemaError": "grammar",

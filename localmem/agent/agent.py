@@ -4,22 +4,23 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from localmem.agent.events import Event, Reply, Requested
+from localmem.agent.events import Answered, Event, Reminded, Reply, Requested
 from localmem.agent.eviction import make_room_early
-from localmem.agent.functions import DECLARED
 from localmem.agent.guided.guide import read_examples
 from localmem.agent.resuming import resume, suspend
 from localmem.agent.steps import Steps
-from localmem.agent.turn import MAX_STEPS, Terms, Turn
-from localmem.agent.window import AGAIN, Fill, Window, conversation
+from localmem.agent.tools.toolbox import Toolbox
+from localmem.agent.tools.toolkit import Toolkit
+from localmem.agent.turn import MAX_STEPS, MAX_STEPS_WITH_TOOLS, Terms, Turn
+from localmem.agent.window import AGAIN, REMINDER, Fill, Window, conversation
 from localmem.errors import LocalmemError
 from localmem.inference.model import Model
-from localmem.inference.tools import Tool, ToolLike, read_tools
+from localmem.inference.tools import Tool, ToolLike
 from localmem.inference.usage import Usage
 from localmem.inference.yielding import giving_way
 from localmem.memory.agents import create_agent
@@ -27,6 +28,7 @@ from localmem.memory.documents.ingest import Account, Paths, ingest
 from localmem.memory.entries import SOURCES, Block, Hit, Message
 from localmem.memory.forgetting import Plan, carry_out, plan_forgetting
 from localmem.memory.importing import Imported, import_messages
+from localmem.memory.reminders import Reminder, remove_reminder, waiting
 from localmem.memory.sharing.members import share_block
 from localmem.memory.store import Memory
 from localmem.memory.warm_up import warm_up
@@ -38,16 +40,22 @@ if TYPE_CHECKING:
 
 Lend = Callable[[str | Path | None], Model]
 
+_WAKING = "(Notice from the system: that reminder is due. If it asks you to do something, do it. Be brief.)"
+
 
 class Agent:
     def __init__(
-        self, memory: Memory, model: str | Model | None, tools: list[Tool], lend: Lend | None = None
+        self,
+        memory: Memory,
+        model: str | Model | None,
+        tools: Iterable[ToolLike | Toolkit] | Toolbox = (),
+        lend: Lend | None = None,
     ) -> None:
         """`lend` gives a model, by name, that stays the lender's to close."""
         self._lend = lend
         self.name = memory.name
         self.memory = memory
-        self._tools = tools
+        self._toolbox = tools if isinstance(tools, Toolbox) else Toolbox.of(tools)
         self._choice: str | Path | Model | None = model
         self._loaded: tuple[Model, Window] | None = None
         self._has_resumed = self._is_warm = False
@@ -55,15 +63,14 @@ class Agent:
         self._turn: Generator[Event] | None = None
 
     @classmethod
-    def open(cls, name: str, model: str | Path | Model | None = None, tools: Iterable[ToolLike] = ()) -> Self:
+    def open(
+        cls, name: str, model: str | Path | Model | None = None, tools: Iterable[ToolLike | Toolkit] = ()
+    ) -> Self:
         """Create or resume the agent `name`. The model is loaded when it is first needed."""
-        own_tools = _checked(read_tools(tools))
-        for tool in own_tools:
-            if tool.function is None:
-                raise LocalmemError(f"The agent cannot run the tool {tool.name!r}. Pass a Python function.")
+        toolbox = Toolbox.of(tools)
         choice = model if isinstance(model, Model | None) else find_model(model).name
         create_agent(name, model=choice.spec.name if isinstance(choice, Model) else choice, exist_ok=True)
-        return cls(Memory.open(name), choice, own_tools)
+        return cls(Memory.open(name), choice, toolbox)
 
     def send(self, text: str, **terms: Any) -> Reply:
         *_, reply = self.stream(text, **terms)
@@ -88,6 +95,41 @@ class Agent:
             raise LocalmemError("No call is waiting for its result. Send a message instead.")
         return self._begin(lambda: self.memory.record.add_message("tool", result, name=call.name), **terms)
 
+    def stream_due(self, **terms: Any) -> Generator[Event]:
+        """Gives the earliest reminder that is due, if one is. In explicit mode the model then has a turn."""
+        self.end_turn()
+        self.memory.claim(is_use=False)
+        record = self.memory.record
+        for reminder in self.reminders[: self.is_due]:
+            yield Reminded(reminder.text, reminder.due)
+            with record.transaction():
+                remove_reminder(record.database, reminder)
+                record.add_message("assistant", f"Reminder: {reminder.text}", name=REMINDER)
+            if self.model_spec.memory == "guided":
+                yield from (Answered(), Reply("", [], Usage()))
+            else:
+                yield from self._begin(lambda: record.add_message("event", _WAKING, name=REMINDER), **terms)
+
+    @property
+    def reminders(self) -> list[Reminder]:
+        """Those that are waiting, the earliest first."""
+        return waiting(self.memory.record.database)
+
+    @property
+    def unanswered_reminders(self) -> list[str]:
+        """Those that have been given since the user last spoke."""
+        since = takewhile(lambda message: message.role != "user", self.memory.record.queue()[::-1])
+        return [m.content for m in since if (m.role, m.name) == ("assistant", REMINDER)][::-1]
+
+    @property
+    def tools(self) -> list[Tool]:
+        """Besides the memory functions."""
+        return self._toolbox.declared
+
+    @property
+    def is_due(self) -> bool:
+        return any(reminder.due <= datetime.now().astimezone() for reminder in self.reminders)
+
     @property
     def last_asked(self) -> Message | None:
         return next((m for m in reversed(self.memory.record.queue()) if m.role == "user"), None)
@@ -100,38 +142,35 @@ class Agent:
 
     def _begin(
         self,
-        store: Callable[[], object],
+        store: Callable[[], Message],
         client_tools: Iterable[ToolLike] = (),
-        max_steps: int = MAX_STEPS,
+        max_steps: int | None = None,
         max_tokens: int | None = None,
         seed: int | None = None,
         usage: Usage | None = None,
         **sampling: float,
     ) -> Generator[Event]:
         """Bad terms are refused before anything is stored."""
-        theirs = [replace(tool, function=None) for tool in read_tools(client_tools)]
+        toolbox = self._toolbox.with_callers(client_tools)
+        if max_steps is None:
+            max_steps = MAX_STEPS_WITH_TOOLS if toolbox.has_own_tools else MAX_STEPS
         with_settings(ModelSpec(""), {"sampling": sampling})
         if min(max_steps, 1 if max_tokens is None else max_tokens) < 1:
             raise LocalmemError("max_steps and max_tokens cannot be less than 1. Raise them.")
-        terms = Terms(
-            _checked([*self._tools, *theirs]),
-            max_steps,
-            max_tokens,
-            usage or Usage(),
-            {"seed": seed, **sampling},
-        )
+        terms = Terms(toolbox, max_steps, max_tokens, usage or Usage(), {"seed": seed, **sampling})
         self.end_turn()
         self._turn = self._run_turn(store, terms)
         return self._turn
 
-    def _run_turn(self, store: Callable[[], object], terms: Terms) -> Generator[Event]:
-        self.memory.claim()
+    def _run_turn(self, store: Callable[[], Message], terms: Terms) -> Generator[Event]:
+        self.memory.claim(is_use=False)
         if self._loaded:
-            self._loaded[1].offer(terms.tools)
-        store()
-        self._load()[1].offer(terms.tools)
+            self._loaded[1].offer(terms.toolbox)
+        stored = store()
+        self.memory.claim(is_use=stored.role == "user")
+        self._load()[1].offer(terms.toolbox)
         model, window = self._resume()
-        asked = self.last_asked
+        asked = stored if (stored.role, stored.name) == ("event", REMINDER) else self.last_asked
         assert asked
         turn = Turn(model, self.memory, window, asked, terms)
         if self._last and window.queue()[-1].role == "tool":
@@ -147,7 +186,7 @@ class Agent:
         model, window = self._resume()
         with giving_way(stop):
             if last := self.last_asked:
-                steps = Steps(model, self.memory, window, self._tools, last, Usage())
+                steps = Steps(model, self.memory, window, self._toolbox, last, Usage())
                 events.extend(make_room_early(model, record, window, steps, last.id))
             model.read_ahead(window.opening())
             warm_up(stop)
@@ -271,7 +310,7 @@ class Agent:
 
     def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
         model = choice if isinstance(choice, Model) else (self._lend or Model.load)(choice)
-        window = Window(model, self.memory.record, self._tools)
+        window = Window(model, self.memory, self._toolbox)
         if choice is not None:  # an agent that was never given a model follows the default
             self.memory.record.set_setting("model", model.spec.name)
         self._unload()
@@ -289,10 +328,3 @@ class Agent:
         if self._turn:
             self._turn.close()
             self._turn = None
-
-
-def _checked(tools: list[Tool]) -> list[Tool]:
-    read_tools([*DECLARED, *tools])  # which refuses a name that is taken
-    for tool in tools:
-        tool.compile()
-    return tools

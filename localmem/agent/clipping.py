@@ -6,7 +6,7 @@ from collections.abc import Callable
 Count = Callable[[str], int]
 
 # Bounds the work on a huge text. A text of longer tokens than this is only cut a little short.
-_MAX_CHARACTERS_PER_TOKEN = 12
+MAX_CHARACTERS_PER_TOKEN = 12
 
 
 def head(text: str, tokens: int, count: Count) -> str:
@@ -28,7 +28,7 @@ def clip(text: str, tokens: int, count: Count) -> str:
 
 
 def _longest(keep: Callable[[int], str], length: int, tokens: int, count: Count) -> int:
-    most = max(0, min(length, tokens * _MAX_CHARACTERS_PER_TOKEN))
+    most = max(0, min(length, tokens * MAX_CHARACTERS_PER_TOKEN))
     if count(keep(most)) <= tokens:
         return most
     return bisect_right(range(1, most), tokens, key=lambda size: count(keep(size)))

@@ -1,6 +1,7 @@
 """What happens during a turn, as front ends see it."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from localmem.inference.usage import Usage
@@ -56,6 +57,14 @@ class Consulted:
 
 
 @dataclass(frozen=True)
+class Reminded:
+    """A reminder is due. It counts as given once the next event is asked for."""
+
+    text: str
+    due: datetime
+
+
+@dataclass(frozen=True)
 class Answered:
     """The reply's text is complete. What follows is upkeep, which the user need not wait for."""
 
@@ -85,4 +94,4 @@ class Reply:
     requested: Requested | None = None  # the turn waits for its result
 
 
-Event = Text | Called | Requested | Recalled | Consulted | Answered | WindowFull | Evicted | Reply
+Event = Text | Called | Requested | Recalled | Consulted | Reminded | Answered | WindowFull | Evicted | Reply

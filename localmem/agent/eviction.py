@@ -8,7 +8,7 @@ from itertools import accumulate
 from localmem.agent.events import Event, Evicted, WindowFull
 from localmem.agent.language.grounding import unfounded
 from localmem.agent.steps import Steps
-from localmem.agent.window import UPKEEP, Window
+from localmem.agent.window import REMINDER, UPKEEP, Window
 from localmem.agent.writing import WRITERS
 from localmem.inference.engine import shared_start
 from localmem.inference.model import Model
@@ -78,12 +78,16 @@ def _evict(model: Model, record: Record, window: Window, after: Window) -> Evict
 def _oldest(queue: list[Message], window: Window, asked: int) -> list[Message]:
     """Whole turns: enough to leave the queue at most half full, but no more than one prompt can hold."""
     sizes = list(accumulate(map(window.cost, queue), initial=0))
-    starts = [i for i, message in enumerate(queue) if i and message.role == "user" and message.id <= asked]
+    starts = [i for i, message in enumerate(queue) if i and _begins_turn(message) and message.id <= asked]
     wanted = next((i for i in starts if sizes[-1] - sizes[i] <= window.message_tokens * 3 // 4), starts[-1])
     # What is left waits for the next round, as after a change to a model with a smaller window.
     possible = [i for i in starts if i <= wanted and sizes[i] <= 2 * window.message_tokens]
     fitting = (i for i in reversed(possible) if window.prompt(queue[:i], WARNING) is not None)
     return queue[: next(fitting, starts[0])]
+
+
+def _begins_turn(message: Message) -> bool:
+    return message.role == "user" or (message.role == "event" and message.name == REMINDER)
 
 
 def _without_documents(record: Record, messages: list[Message]) -> list[Message]:

@@ -1,10 +1,8 @@
 """One step of a turn: the model answers under that step's grammar, and its call is run and stored."""
 
-import json
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, replace
-from functools import partial
 from typing import Any
 
 from localmem.agent.documents import citing
@@ -13,9 +11,12 @@ from localmem.agent.documents.excerpts import Excerpt
 from localmem.agent.events import Called, Requested, Text
 from localmem.agent.functions import DEFINITIONS, MemoryFunctions
 from localmem.agent.pages import Pager
+from localmem.agent.tools.invoking import invoke
+from localmem.agent.tools.permissions import Refused
+from localmem.agent.tools.toolbox import Toolbox
+from localmem.agent.tools.toolkit import Scene
 from localmem.agent.window import Window
 from localmem.agent.writing import HUMAN, WRITERS
-from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.grammar.tree import Choice, Literal
 from localmem.inference.forms import CallsForm, Form, Result
@@ -24,7 +25,6 @@ from localmem.inference.model import Model
 from localmem.inference.tools import Tool
 from localmem.inference.usage import Usage
 from localmem.memory.entries import Message, Role
-from localmem.memory.record import MAX_CHARACTERS
 from localmem.memory.store import Memory
 
 CUT_SHORT = "Error: the call was too long and was not run. Write a shorter one."
@@ -40,12 +40,15 @@ class Steps:
         model: Model,
         memory: Memory,
         window: Window,
-        own_tools: list[Tool],
+        toolbox: Toolbox,
         asked: Message,
         usage: Usage,
+        delegate: Callable[[str, list[str]], str] = lambda task, tools: "",
     ) -> None:
-        self._model, self._record, self._window = model, memory.record, window
-        self._own_tools = own_tools
+        self._model, self._record, self._window = model, window.record, window
+        self.toolbox = toolbox
+        names = {tool.name for tool in toolbox.declared}
+        self._scene = Scene(memory, (), asked.content, window.pager, window.is_led, names, delegate, [])
         self._asked = asked
         about_user = [block.text for block in self._record.blocks().values() if block.label == HUMAN]
         self.desk = Desk(asked.content, known=about_user)
@@ -55,16 +58,24 @@ class Steps:
         self.said = ""  # all the text that the user has been shown
         self.truncated = False
         self.requested: Requested | None = None
-        self.has_own_tools = bool(own_tools)
+        self.was_refused = False
         self._unstored = ""
+
+    @property
+    def scene(self) -> Scene:
+        return replace(self._scene, queue=self._window.queue(), pager=self._window.pager)
+
+    def turn_to(self, request: str) -> None:
+        """One part of what was asked."""
+        self._scene = replace(self._scene, request=request)
 
     def tools(self) -> list[Tool]:
         """What can be called now. A memory call is not made twice in a turn, nor any call twice running."""
-        memory_tools = [] if self._window.is_guided else self._functions.tools()
+        memory_tools = self._functions.tools() if self._window.has_memory_functions else []
         last = self.calls[-1:] or self._last_stored_call()
         return [
             tool.without([call.arguments for call in made if call.name == tool.name])
-            for tool in (*memory_tools, *self._own_tools)
+            for tool in (*memory_tools, *self.toolbox.tools(self.scene))
             for made in [self.calls if tool.name in DEFINITIONS.keys() - {"show_page"} else last]
         ]
 
@@ -118,14 +129,15 @@ class Steps:
                 editing.enter_context(self._record.transaction())
                 editing.enter_context(self._window.editing())
             already_read = len(self.desk.read)
-            text, failed = (CUT_SHORT, True) if truncated else _invoke(tool, call)
+            text, error = (CUT_SHORT, None) if truncated else invoke(tool, call)
             if places := "; ".join(str(excerpt.place) for excerpt in self.desk.read[already_read:]):
                 self._window.in_view[self._store("tool", f"Shown: {places}", name=call.name).id] = text
             else:
-                self._store("tool", text[:MAX_CHARACTERS], name=call.name)
+                self._store("tool", text, name=call.name)
         if call.name not in DEFINITIONS:
             self.desk.known.append(text)
-        self.calls.append(Called(call.name, call.arguments, text, failed))
+        self.was_refused |= isinstance(error, Refused)
+        self.calls.append(Called(call.name, call.arguments, text, truncated or error is not None))
         return self.calls[-1]
 
     def _last_stored_call(self) -> list[Call]:
@@ -173,20 +185,3 @@ class Steps:
 
     def _pager(self) -> Pager:
         return Pager(self._window.message_tokens, self._model.count_tokens)
-
-
-def _invoke(tool: Tool, call: Call) -> tuple[str, bool]:
-    """A call's result, and whether it failed. A fault in a memory function is ours, and is raised."""
-    assert tool.function is not None
-    try:
-        value = tool.function(**call.arguments)
-        return value if isinstance(value, str) else _to_json(value), False
-    except LocalmemError as error:
-        return f"Error: {error}", True
-    except Exception as error:
-        if call.name in DEFINITIONS:
-            raise
-        return f"Error: {type(error).__name__}: {error}", True
-
-
-_to_json = partial(json.dumps, ensure_ascii=False, default=str)

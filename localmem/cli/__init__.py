@@ -9,11 +9,13 @@ from localmem.cli import (
     bench,
     call,
     chat,
+    discord,
     doctor,
     export,
     forget,
     importing,
     ingest,
+    mcp,
     memory,
     models,
     search,
@@ -55,6 +57,8 @@ _COMMANDS = [
     importing.import_,
     bench.bench,
     serve.serve,
+    mcp.mcp,
+    discord.discord,
     doctor.doctor,
 ]
 

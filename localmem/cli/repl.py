@@ -1,5 +1,6 @@
 """The interactive chat: line editing, history and slash commands."""
 
+import asyncio
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from textwrap import shorten
 
 import click
 from prompt_toolkit import PromptSession
@@ -25,9 +27,10 @@ from localmem.cli.interrupts import repeat_dropped_interrupts
 from localmem.cli.memory import show_blocks
 from localmem.cli.search import show_hits
 from localmem.cli.terminal import printable
-from localmem.cli.turns import show_reply, show_upkeep
+from localmem.cli.turns import show_reminders, show_reply, show_upkeep
 from localmem.errors import LocalmemError, suggest
 
+_WATCH_SECONDS = 0.5
 _FENCE = '"""'
 _KEYS = (
     f"Alt-Enter starts a new line, and {_FENCE} opens and closes a long message.\n"
@@ -39,13 +42,19 @@ def converse(agent: Agent) -> None:
     click.secho(printable(f"{agent.name}, on {agent.model_spec.name}. /help for help."), dim=True, err=True)
     repeat_dropped_interrupts()
     session = _session(agent)
+    for reminder in agent.unanswered_reminders:  # which a server may have given to nobody
+        click.echo(printable(reminder), err=True)
     upkeep: Iterator[Event] = iter(())
+    typed = ""
     while True:
         try:
             # Memory is brought up to date, and the next reply prepared, while the user reads and types.
             with patch_stdout(raw=True), _in_background(agent, upkeep):
                 upkeep = iter(())
-                line = session.prompt(">>> ").strip()
+                line, typed = _read_line(session, agent, typed)
+            if line is None:
+                show_reminders(agent)
+                continue
             try:
                 upkeep = _handle(agent, line)
             finally:
@@ -57,6 +66,29 @@ def converse(agent: Agent) -> None:
             click.secho("[stopped; Ctrl-D leaves]", dim=True, err=True)
         except (LocalmemError, OSError) as error:
             _report(error)
+
+
+class _Due(Exception):
+    pass
+
+
+def _read_line(session: PromptSession[str], agent: Agent, typed: str) -> tuple[str | None, str]:
+    """The line. Or, when a reminder comes due, None and what has been typed so far."""
+
+    async def watch() -> None:
+        # By the clock and not by a timer, which stands still while the machine sleeps.
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            if agent.is_due and not session.app.is_done:
+                return session.app.exit(exception=_Due)
+
+    def begin() -> None:
+        session.app.create_background_task(watch())
+
+    try:
+        return session.prompt(">>> ", default=typed, pre_run=begin).strip(), ""
+    except _Due:
+        return None, session.default_buffer.text
 
 
 @contextmanager
@@ -190,6 +222,12 @@ def _model(agent: Agent, name: str) -> None:
     click.echo(printable(f"{agent.model.spec.name}, with a window of {agent.model.window} tokens"))
 
 
+def _tools(agent: Agent, _: str) -> None:
+    """List the tools."""
+    for tool in agent.tools:
+        click.echo(printable(f"{tool.name:17} {shorten(tool.description, 80)}"))
+
+
 def _help(_agent: Agent, _: str) -> None:
     """Show this help."""
     for name, command in _COMMANDS.items():
@@ -209,6 +247,7 @@ _COMMANDS: dict[str, Callable[[Agent, str], None]] = {
     "/forget": _forget,
     "/context": _context,
     "/model": _model,
+    "/tools": _tools,
     "/help": _help,
     "/exit": _exit,
 }

@@ -14,6 +14,7 @@ from localmem.inference.choices import unmarked
 Schema = dict[str, Any]
 
 MAX_TOOLS = 1000
+_LARGE_SCHEMA = 30_000  # characters, as of one that lists the lines of a file
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")  # OpenAI, Anthropic, MCP
 _OTHER_KEYS = {"name", "description", "type", "title", "strict"}
 
@@ -55,7 +56,8 @@ ToolLike = Tool | Mapping[str, Any] | Callable[..., object]
 
 
 def compile_cached(schema: object, *, closed: bool) -> CompiledSchema:
-    return _compile_text(_as_json(schema), closed)
+    text = _as_json(schema)
+    return (_compile_small if len(text) < _LARGE_SCHEMA else _compile_large)(text, closed)
 
 
 def _blaming(name: str, error: SchemaError) -> SchemaError:
@@ -69,9 +71,11 @@ def _as_json(schema: object) -> str:
         raise SchemaError(f"it is not JSON ({error}). Use only JSON's types in it.") from error
 
 
-@lru_cache(maxsize=256)
 def _compile_text(text: str, closed: bool) -> CompiledSchema:
     return compile_schema(json.loads(text), closed=closed)
+
+
+_compile_small, _compile_large = lru_cache(256)(_compile_text), lru_cache(8)(_compile_text)
 
 
 def read_tools(tools: Iterable[ToolLike] | None) -> list[Tool]:
@@ -129,6 +133,18 @@ def _from_function(function: Callable[..., object]) -> Tool:
         raise LocalmemError(f"Tool {name!r}: {cause}. Annotate it with types that JSON can hold.") from error
     if marked.get("type") == "array":
         raise LocalmemError(f"Tool {name!r} takes arguments by position only. Give each a name.")
+    description = _take_apart(inspect.getdoc(function) or "", marked.get("properties", {}))
     parameters = unmarked(marked, narrow=False)
     narrow = partial(unmarked, marked, narrow=True) if parameters != marked else None
-    return Tool(name, inspect.getdoc(function) or "", parameters, narrow, pydantic.validate_call(function))
+    return Tool(name, description, parameters, narrow, pydantic.validate_call(function))
+
+
+def _take_apart(docstring: str, properties: Schema) -> str:
+    """Moves what it says of each parameter into `properties`, and returns its prose."""
+    from docstring_parser import parse
+
+    parsed = parse(docstring)
+    described = [one for one in parsed.params if one.arg_name in properties and one.description]
+    for parameter in described:
+        properties[parameter.arg_name].setdefault("description", " ".join(str(parameter.description).split()))
+    return (parsed.description or "").strip() if described else docstring

@@ -23,6 +23,7 @@ from localmem.paths import home
 
 RECORD_FILE = "record.sqlite"
 CONTEXT_FILE = "context.kv"  # the prompt as a model has read it. It can be deleted at any time
+DISCORD_PREFIX = "discord-"  # of the agents of other people, whom the bot talks to
 _HOLDER = re.compile(r"block\.[0-9a-f]{12}")
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
 _LAST_USED = "last-used"
@@ -71,9 +72,13 @@ def talking_agents() -> list[str]:
     return [name for name in list_agents() if not is_holder(name)]
 
 
+def own_agents() -> list[str]:
+    return [name for name in talking_agents() if not name.startswith(DISCORD_PREFIX)]
+
+
 def last_agent() -> str | None:
     """The agent that was last chatted with or made."""
-    return max(talking_agents(), key=_last_used, default=None)
+    return max(own_agents(), key=_last_used, default=None)
 
 
 def find_agent(name: str) -> Path:

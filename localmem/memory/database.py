@@ -16,6 +16,7 @@ from localmem.errors import LocalmemError
 APPLICATION_ID = int.from_bytes(b"lmem")
 BUSY_SECONDS = 60
 MAX_INTEGER = 2**63 - 1
+IN_MEMORY = Path(":memory:")
 _LOG_BYTES = 8 << 20  # to which the log is cut back after a large transaction
 
 # Append only: a store's format version is the number of these that it has had.
@@ -88,6 +89,11 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
             id INTEGER PRIMARY KEY, through_id INTEGER NOT NULL, time TEXT NOT NULL, text TEXT NOT NULL)""",
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
+    "reminders": (
+        """CREATE TABLE reminders (
+            id INTEGER PRIMARY KEY, message INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            due TEXT NOT NULL, text TEXT NOT NULL)""",
+    ),
 }
 
 _FORMAT = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
@@ -121,6 +127,14 @@ def check_format(path: Path, latest: int = len(MIGRATIONS)) -> None:
             _check_version(path, version, latest)
 
 
+def _checked_file(path: Path, latest: int) -> os.stat_result:
+    if not path.exists():
+        # SQLite gives its log and shared-memory files the permissions of this one.
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    check_format(path, latest)
+    return path.stat()
+
+
 def _check_version(path: Path, version: int, latest: int) -> None:
     if version > latest:
         raise LocalmemError(
@@ -137,11 +151,7 @@ class Database:
         self.around: Callable[[], AbstractContextManager[None]] = nullcontext  # each outermost transaction
         self._turn = threading.RLock()
         self._depth = 0
-        if not path.exists():
-            # SQLite gives its log and shared-memory files the permissions of this one.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        self._file = path.stat()
-        check_format(path, len(migrations))
+        self._file = None if path is IN_MEMORY else _checked_file(path, len(migrations))
         with self._explained():
             self._connection = self._connect()
         try:
@@ -216,7 +226,7 @@ class Database:
     def _check_in_place(self) -> None:
         """SQLite goes on using a deleted file, so it would acknowledge writes that nobody can read."""
         with suppress(FileNotFoundError):
-            if os.path.samestat(self._file, os.stat(self.path)):
+            if not self._file or os.path.samestat(self._file, os.stat(self.path)):
                 return
         raise LocalmemError(f"{self.path} has been removed or replaced since it was opened. Open it again.")
 

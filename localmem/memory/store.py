@@ -48,10 +48,11 @@ class Memory:
     def is_claimed(self) -> bool:
         return self._claim is not None
 
-    def claim(self) -> None:
+    def claim(self, *, is_use: bool = True) -> None:
         """Becomes the one chat with this agent until `close`, or raises if there is another."""
         self._claim = self._claim or agents.claim_agent(self.folder)
-        agents.mark_used(self.folder)
+        if is_use:  # which makes it the last agent
+            agents.mark_used(self.folder)
 
     def search(
         self,

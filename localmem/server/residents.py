@@ -1,10 +1,11 @@
 """The models and agents that are loaded. Only the worker's thread uses them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from localmem.agent.agent import Agent
+from localmem.agent.tools.reminders import Reminders
 from localmem.errors import suggest
 from localmem.inference.model import Model
 from localmem.memory.store import Memory
@@ -64,7 +65,7 @@ class Residents:
     @contextmanager
     def agent(self, name: str) -> Iterator[Agent]:
         """With its model loaded. It stays open if it has been talked to, and no other chat can have it."""
-        agent = self._agents.pop(name, None) or Agent(Memory.open(name), None, [], self._lend)
+        agent = self._agents.pop(name, None) or self._open(name)
         self.has_met_agent = True
         try:
             self.model(agent.model.spec)
@@ -76,6 +77,12 @@ class Residents:
             else:
                 agent.close()
             self.release(*list(self._agents)[:-MAX_AGENTS])
+
+    def wake(self, name: str) -> None:
+        """Gives the reminders that are due. An agent that was not open is left free for a terminal."""
+        with nullcontext(self._agents[name]) if name in self._agents else self._open(name) as agent:
+            while agent.is_due:
+                list(agent.stream_due())
 
     def release(self, *names: str) -> None:
         for name in [name for name in self._agents if name.casefold() in map(str.casefold, names)]:
@@ -92,6 +99,9 @@ class Residents:
         self.release_all()
         for name in list(self._models):
             self._unload(name)
+
+    def _open(self, name: str) -> Agent:
+        return Agent(Memory.open(name), None, [Reminders()], self._lend)
 
     def _lend(self, name: str | Path | None) -> Model:
         return self.model(self._default if name is None else find_model(name))

@@ -9,7 +9,9 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
+from localmem.memory.agents import own_agents
 from localmem.models.catalogue import ModelSpec
+from localmem.server.alarms import Alarms
 from localmem.server.jobs import Job
 from localmem.server.problems import Problem
 from localmem.server.residents import Offered, Residents
@@ -29,7 +31,7 @@ _RETRY_COUNT = "x-stainless-retry-count"  # which both of them send
 class Service:
     def __init__(self, default: ModelSpec) -> None:
         self.offered = Offered(default)
-        self.worker = Worker(Residents(default))
+        self.worker = Worker(Residents(default), Alarms(own_agents))
         self._turns: dict[tuple[str, str, bytes], Job[Any]] = {}
         self._side_work = threading.Semaphore(MAX_SIDE_WORK)
 

@@ -2,12 +2,15 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from localmem.memory.agents import InUse
 from localmem.memory.warm_up import warm_up
+from localmem.server.alarms import Alarms
 from localmem.server.jobs import Job
 from localmem.server.problems import Problem
 from localmem.server.residents import Residents
@@ -16,13 +19,15 @@ MAX_WAITING = 32
 _SETTLING_SECONDS = 0.2  # a program's next request is often this near
 _RELEASE_SECONDS = 120  # of rest, after which a terminal can have the agents
 _PARTING_SECONDS = 5
+_WATCH_SECONDS, _RETRY_SECONDS = 1, 60
 
 _log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, residents: Residents) -> None:
-        self._residents = residents
+    def __init__(self, residents: Residents, alarms: Alarms | None = None) -> None:
+        """It wakes the agents that `alarms` names."""
+        self._residents, self._alarms, self._next_watch = residents, alarms, 0.0
         self._waiting: deque[Job[Any]] = deque()
         self._running: Job[Any] | None = None
         self._lock = threading.Lock()
@@ -61,6 +66,7 @@ class Worker:
 
     def _serve(self) -> None:
         while not self._is_closing:
+            self._wake_agents()
             with self._lock:
                 self._running = job = self._waiting.popleft() if self._waiting else None
                 if not (job or self._is_closing):
@@ -82,10 +88,22 @@ class Worker:
                 agent.prepare(self._is_wanted)
             elif self._residents.has_met_agent:  # as when the page has been opened
                 warm_up(self._is_wanted)
-        if not self._is_wanted.wait(_RELEASE_SECONDS):
+        release_at = time.monotonic() + _RELEASE_SECONDS
+        while not self._is_wanted.wait(_WATCH_SECONDS):
+            self._wake_agents()
+            if time.monotonic() > release_at:
+                with _logged():
+                    self._residents.release_all()
+
+    def _wake_agents(self) -> None:
+        """One that a terminal has is woken there."""
+        if self._alarms and time.monotonic() >= self._next_watch:
+            self._next_watch = time.monotonic() + _RETRY_SECONDS
             with _logged():
-                self._residents.release_all()
-            self._is_wanted.wait()
+                for name in self._alarms.due():
+                    with suppress(InUse):
+                        self._residents.wake(name)
+                self._next_watch = time.monotonic() + _WATCH_SECONDS
 
 
 def _closing() -> Problem:

@@ -18,6 +18,7 @@ READING = ["agents", "memory", "memory notes", "memory history", "search bees", 
 WRITING = ["memory add bees", "memory edit human Ana", "import history.jsonl", "ingest notes.md"]
 OTHERS = [
     "chat -p hello",
+    "mcp -a sam",
     "forget Ana --yes",
     "memory undo 1",
     "memory share human other",
@@ -44,7 +45,16 @@ def contents(folder):
 
 def test_every_command_that_opens_a_store_is_tried_here():
     tried = {line.split()[0] for line in READING + WRITING + OTHERS}
-    assert set(main.commands) - tried <= {"bench", "call", "grammar", "pull", "models", "doctor", "serve"}
+    assert set(main.commands) - tried <= {
+        "bench",
+        "call",
+        "grammar",
+        "pull",
+        "models",
+        "doctor",
+        "serve",
+        "discord",
+    }
 
 
 @pytest.mark.parametrize("ending", ["memory.close()", "import os; os._exit(0)"])

@@ -25,7 +25,7 @@ from localmem.memory.store import Memory
 UNKNOWN = "I don't know. I have no record of that."
 _NOTE_TOKENS = 60
 
-Answer = Callable[[], Iterator[Event]]
+Answer = Callable[[str], Iterator[Event]]  # takes what to say in the model's place, if it calls no tool
 
 
 def read_examples(model: Model, memory: Memory) -> None:
@@ -72,21 +72,20 @@ class Guide:
         desk.read += part.excerpts
         desk.known += recalled.lines
         desk.is_held = part.is_brief
-        yield from reply()
+        yield from reply("")
 
     def _from_memory(self, parts: list[Part], ask: Ask, recalled: Recall, reply: Answer) -> Iterator[Event]:
         """`parts` were looked for in the documents, in vain."""
         is_theirs = any(part.is_near for part in parts) or wording.OF_DOCUMENTS.search(ask.english)
         # Left to itself, a small model makes an answer up. But a tool may know what memory does not.
-        is_unaided = not (recalled.lines or self._steps.has_own_tools)
-        if is_unaided and recalled.is_unknown:
-            yield self._steps.say(UNKNOWN)
-        elif is_unaided and parts and is_theirs and ask.is_question:
-            yield self._steps.say(NOT_SAID)
+        if not recalled.lines and recalled.is_unknown:
+            yield from reply(UNKNOWN)
+        elif not recalled.lines and parts and is_theirs and ask.is_question:
+            yield from reply(NOT_SAID)
         else:
             if recalled.lines:  # They follow the message, so that the prompt only grows at its end.
                 self._memory.record.add_message("event", recalled.note, name=RECALL)
-            yield from reply()
+            yield from reply("")
             is_for_documents = parts and ask.is_question and (is_theirs or not recalled.lines)
             if is_for_documents and not self._is_accounted_for(ask, recalled):
                 yield self._steps.say(UNSUPPORTED)

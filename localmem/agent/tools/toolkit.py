@@ -1,6 +1,6 @@
 """A toolkit is functions that belong together, and that may follow the state of a turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -10,6 +10,7 @@ from localmem.inference.tools import Schema, Tool
 
 if TYPE_CHECKING:
     from localmem.agent.pages import Pager
+    from localmem.memory.entries import Message
     from localmem.memory.store import Memory
 
 STRING = {"type": "string"}
@@ -24,21 +25,28 @@ class Scene:
     """A step, as a toolkit sees it. A model `is_led` if it is too small to choose calls within a chat."""
 
     memory: Memory
+    queue: Sequence[Message]
     request: str
     pager: Pager
     is_led: bool
+    names: Collection[str]  # of all the tools
     delegate: Callable[[str, list[str]], str]  # runs a task with the tools so named, and gives the answer
     plan: list[str]  # requests that a led model is to take next, one at a time
+
+    @property
+    def source(self) -> int:
+        """The agent's last message. While a function runs, that is its call."""
+        return self.memory.record.queue()[-1].id
 
 
 @dataclass(frozen=True)
 class Lead:
-    """For a led model: the `call` that a request plainly asks for, or the `tools` to choose among.
+    """For a led model: the `calls` that a request plainly asks for, or the `tools` to choose among.
 
     With `is_due`, one of them must be called. `hint` is shown to the model with the request.
     """
 
-    call: Call | None = None
+    calls: Sequence[Call] = ()
     tools: Sequence[Tool] = ()
     is_due: bool = False
     hint: str = ""
@@ -47,6 +55,8 @@ class Lead:
 class Toolkit:
     declared: Sequence[Tool] = ()  # as the prompt shows them, at every step
     has_answers = True  # to questions that memory cannot answer
+    can_be_lent = True  # to a subagent
+    companions: Sequence[Toolkit] = ()  # which come with it
 
     def brief(self, memory: Memory, is_led: bool) -> str:
         """What to add to the instructions."""
@@ -58,6 +68,10 @@ class Toolkit:
 
     def lead(self, scene: Scene) -> Lead:
         return Lead(tools=self.tools(scene))
+
+    def gives_way_to(self, name: str) -> bool:
+        """One that has no answers is left out if the user has such a tool."""
+        return any(tool.name == name for tool in self.declared)
 
     def close(self) -> None:
         pass
@@ -78,8 +92,8 @@ class Toolkit:
 
 
 class Functions(Toolkit):
-    def __init__(self, tools: Sequence[Tool]) -> None:
-        self.declared = tools
+    def __init__(self, tools: Sequence[Tool], *, can_be_lent: bool = True) -> None:
+        self.declared, self.can_be_lent = tools, can_be_lent
 
 
 def arguments(*optional: str, **properties: Any) -> Schema:

@@ -26,4 +26,4 @@ def take_turn(model: Contestant, memory: Memory, message: str, mode: str) -> Rep
     in_mode.spec = replace(model.spec, memory=mode)
     if not model.prompter.thinking:
         model.sitting.max_tokens = STEP_TOKENS
-    return Agent(memory, in_mode, []).send(message)
+    return Agent(memory, in_mode).send(message)

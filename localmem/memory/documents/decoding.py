@@ -10,7 +10,11 @@ _ENCODINGS = (
 )
 
 
+def encoding_of(data: bytes) -> str | None:
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+
+
 def decode(data: bytes) -> str | None:
     """The text, with every line ending in a line feed, or None if `data` is binary."""
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = encoding_of(data)
     return encoding and data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")

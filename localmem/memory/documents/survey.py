@@ -1,5 +1,6 @@
 """Finds the files to read among the paths that the user gave."""
 
+import math
 import os
 import stat
 from collections import Counter
@@ -9,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from localmem.errors import LocalmemError
 from localmem.memory.documents.ignoring import Rules
 from localmem.memory.documents.problems import cause_of
 from localmem.paths import home
@@ -47,7 +49,15 @@ def path_key(path: str | Path) -> str:
 class Survey:
     """`include` and `exclude` are patterns as in .gitignore, for the files within folders."""
 
-    def __init__(self, include: Sequence[str], exclude: Sequence[str]) -> None:
+    def __init__(
+        self,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        *,
+        most: float = math.inf,
+        closed: Sequence[Path] | None = None,
+    ) -> None:
+        """`closed` are folders to stay out of, in place of the home."""
         self.files: dict[str, Found] = {}
         self.folders: list[Path] = []  # those given
         self.failures: dict[str, str] = {}  # the cause, for each path that could not be looked into
@@ -55,13 +65,14 @@ class Survey:
         self.unentered: set[str] = set()  # hidden and ignored folders
         self.skipped: Counter[str] = Counter()
         self._include, self._exclude = include, exclude
-        self._home = Path(os.path.realpath(home()))
+        self._most = most
+        self._closed = [Path(os.path.realpath(home()))] if closed is None else closed
 
     def add(self, given: Path) -> None:
         path = Path(os.path.realpath(given))
         try:
             status = path.stat()
-            if path.is_relative_to(self._home):
+            if any(map(path.is_relative_to, self._closed)):
                 self.failures[path_key(path)] = "It is in localmem's own home. Keep documents elsewhere."
             elif stat.S_ISDIR(status.st_mode):
                 self._walk(path)
@@ -80,6 +91,8 @@ class Survey:
             patterns = Rules.of(root, self._include), Rules.of(root, self._exclude)
             while waiting:
                 waiting += self._look_into(waiting.pop(), *patterns)
+                if len(self.files) > self._most:
+                    raise LocalmemError(f"{root} has over {self._most:,} files. Give a folder within it.")
 
     def _look_into(self, folder: _Folder, wanted: Rules, unwanted: Rules) -> Iterator[_Folder]:
         """Notes the folder's files, and yields the folders in it."""
@@ -116,7 +129,7 @@ class Survey:
         if stat.S_ISLNK(mode):  # what it leads to within the folder is judged under its own name
             is_inside = Path(os.path.realpath(path)).is_relative_to(root)
             return "a link within the folder" if is_inside else "a link that leads outside"
-        if path == self._home:
+        if path in self._closed:
             return "localmem's own home"
         return None if stat.S_ISDIR(mode) or stat.S_ISREG(mode) else "a pipe or a device"
 

@@ -16,7 +16,7 @@ from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.tags import MAX_TAG_CHARACTERS, MAX_TAGS
 
 # Raise it with any change here, and give a new column a default, so that older files still import.
-VERSION = 1
+VERSION = 2
 MAX_CALLS = 1000  # of a message
 
 # What the record has and an export leaves out, since it is rebuilt or means nothing in another home.
@@ -179,6 +179,13 @@ class Use(Row):
     document: Id
 
 
+class Reminder(Row):
+    id: Id
+    message: Id
+    due: Time
+    text: Text
+
+
 class Setting(Row):
     key: Text
     value: Text
@@ -205,6 +212,7 @@ TABLES: dict[str, type[Row]] = {
     "documents": Document,
     "sections": Section,
     "uses": Use,
+    "reminders": Reminder,
     "settings": Setting,
     COUNTERS: Counter,
 }

@@ -4,16 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from datetime import UTC, datetime
+from contextlib import closing
 
 import discord
 
 from localmem.agent.events import Event, Reminded
 from localmem.agent.notices import describe
-from localmem.errors import LocalmemError
 from localmem.memory.agents import list_agents
-from localmem.memory.reminders import next_due
+from localmem.server.alarms import Alarms
 from localmem.server.discord.errands import Errand
 from localmem.server.discord.places import Allowed, Place
 from localmem.server.discord.posting import NETWORK_ERRORS, Outlet, cause
@@ -28,12 +26,13 @@ _log = logging.getLogger(__name__)
 class Reminders:
     def __init__(self, client: discord.Client, allowed: Allowed, worker: Worker) -> None:
         self._client, self._allowed, self._worker = client, allowed, worker
+        self._alarms = Alarms(self._agents)
         self._put_off: dict[Place, float] = {}
 
     async def due(self) -> list[Place]:
         """Each is put off from now on, unless `deliver` succeeds."""
         now = time.monotonic()
-        places = await asyncio.to_thread(_due, self._allowed)
+        places = [*filter(None, map(Place.of_agent, await asyncio.to_thread(self._alarms.due)))]
         places = [place for place in places if self._put_off.get(place, now) <= now]
         self._put_off |= dict.fromkeys(places, float("inf"))
         return places
@@ -75,12 +74,8 @@ class Reminders:
         await outlet.show(errand := Errand(self._worker, work))
         return has_arrived and not errand.error
 
-
-def _due(allowed: Allowed) -> list[Place]:
-    times = {}
-    for place in filter(None, map(Place.of_agent, list_agents())):
-        if place.user in allowed.users and (place.channel is None or allowed.channels):
-            with suppress(LocalmemError, OSError):  # one damaged agent must not hold up the others
-                if (due := next_due(place.agent)) and due <= datetime.now(UTC):
-                    times[place] = due
-    return sorted(times, key=times.__getitem__)
+    def _agents(self) -> list[str]:
+        places, allowed = filter(None, map(Place.of_agent, list_agents())), self._allowed
+        return [
+            p.agent for p in places if p.user in allowed.users and (p.channel is None or allowed.channels)
+        ]

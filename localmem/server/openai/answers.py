@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from localmem.agent.agent import Agent
 from localmem.agent.events import Event, Reply, Text
@@ -73,7 +73,10 @@ def from_agent(agent: Agent, request: ChatRequest) -> Answer:
     elif _is_resent(agent, turns):
         events = agent.stream_again(usage=usage, **terms)
     else:
+        # Nothing can be sent to such a client unasked.
+        missed = [f"{reminder}\n\n" for reminder in agent.unanswered_reminders]
         events = agent.stream(_unstored(agent, turns), usage=usage, **terms)
+        return _until(request.stops, usage, chain(missed, _of_events(events)))
     return _until(request.stops, usage, _of_events(events))
 
 

@@ -39,13 +39,14 @@ def chat_view(record: Record) -> list[Fields]:
     return [
         {
             "id": message.id,
-            "role": "recall" if message.role == "event" and message.name == RECALL else message.role,
+            "role": "recall" if message.role == "event" else message.role,
         }
         | {"text": message.content[:_MAX_SHOWN], "calls": message.calls, "time": message.time.isoformat()}
         | {"facts": [{"text": fact.text, "state": fact.state} for fact in facts if fact.source == message.id]}
         | {"is_evicted": message.id <= evicted}
         for evicted in [record.evicted_through]
         for message in messages
+        if message.role != "event" or message.name == RECALL
     ]
 
 

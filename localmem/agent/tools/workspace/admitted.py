@@ -1,0 +1,66 @@
+"""The arguments that the grammar admits: paths that exist, and old text that is in the file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from localmem.agent.tools.toolkit import STRING, Scene, arguments, one_of
+from localmem.agent.tools.workspace.editing import MAX_RUN, Passages
+from localmem.agent.tools.workspace.folder import Folder
+from localmem.errors import LocalmemError
+from localmem.inference.tools import Schema
+
+MAX_PATHS = 2000  # besides those that the conversation names
+MAX_LINES = 600  # at which an edit can begin
+
+_RECENT_MESSAGES, _RECENT_CHARACTERS = 30, 20_000
+_LINES_READ, _LINES_AROUND = 300, 8
+_MAX_OLD_TEXT = 2000
+_HIT = re.compile(r"^(?:\(page \d+\) )?([^:\n]+):(\d+): ", re.M)
+
+
+def paths(folder: Folder, scene: Scene) -> tuple[list[str], list[str]]:
+    """Files, and folders."""
+    said = [message.content[:_RECENT_CHARACTERS] for message in scene.queue[: -_RECENT_MESSAGES - 1 : -1]]
+    named = folder.named_in([scene.request[:_RECENT_CHARACTERS], *said])
+    files = [*(name for name in named if (folder.root / name).is_file()), *folder.files()[:MAX_PATHS]]
+    parents = (str(parent) for name in files for parent in PurePosixPath(name).parents)
+    folders = [".", *(name for name in named if (folder.root / name).is_dir()), *parents]
+    return list(dict.fromkeys(files)), list(dict.fromkeys(folders))
+
+
+def edits(folder: Folder, scene: Scene) -> Schema:
+    """Of the lines that were last read or found, and of files that the request names."""
+    starts, left = defaultdict[str, dict[int, None]](dict), MAX_LINES
+    for path, span in _seen(folder, scene):
+        with suppress(LocalmemError, OSError):
+            size = folder.data(path).count(b"\n") + 1 if left else 0
+            fresh = [index for index in span if 0 <= index < size and index not in starts[path]][:left]
+            starts[path] |= dict.fromkeys(fresh)
+            left -= len(fresh)
+    return one_of([schema for path, lines in starts.items() for schema in edits_at(folder, path, [*lines])])
+
+
+def edits_at(folder: Folder, path: str, starts: list[int], longest: int = MAX_RUN) -> list[Schema]:
+    with suppress(LocalmemError, OSError):
+        runs = Passages(folder.lines(path)).unique(starts, longest) if starts else ()
+        if old := [run for run in runs if len(run) <= _MAX_OLD_TEXT]:
+            return [arguments(path={"const": path}, old_text={"enum": old}, new_text=STRING)]
+    return []
+
+
+def _seen(folder: Folder, scene: Scene) -> Iterator[tuple[str, range]]:
+    """The latest first."""
+    for message in scene.queue[: -_RECENT_MESSAGES - 1 : -1]:
+        for call in message.calls:
+            path, line = call["arguments"].get("path"), call["arguments"].get("line", 1)
+            if call["name"] in ("read_file", "write_file") and isinstance(path, str):
+                yield path, range(int(line) - 1, int(line) - 1 + _LINES_READ)
+        if message.role == "tool":
+            for path, number in _HIT.findall(message.content[:_RECENT_CHARACTERS]):
+                yield path, range(int(number) - 1 - _LINES_AROUND, int(number) + _LINES_AROUND)
+        elif message.role == "user":
+            named = folder.named_in([message.content[:_RECENT_CHARACTERS]])
+            yield from ((path, range(_LINES_READ)) for path in named)
