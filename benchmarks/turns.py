@@ -43,7 +43,7 @@ def script():
 def play(agent):
     """Upkeep and preparing get the time that the user takes. What they take beyond it counts as waiting."""
     agent.prepare()
-    record, turn, reply = agent.memory.record, iter(()), ""
+    turn, reply = iter(()), ""
     for line in script():
         pause = len(reply.split()) / READING + len(line["say"].split()) / TYPING
         sent, stop, blocks = time.perf_counter() + pause, threading.Event(), agent.blocks

@@ -21,6 +21,7 @@ from localmem.inference.generation import Generation, drained, unless_text
 from localmem.inference.messages import Messages, Turn, read_messages
 from localmem.inference.prefixes import Prefixes
 from localmem.inference.prompt import Prompter
+from localmem.inference.sampler import log_chances
 from localmem.inference.shortlist import shortlist
 from localmem.inference.template import ChatTemplate
 from localmem.inference.tools import Tool, ToolLike, compile_cached, read_tools
@@ -30,6 +31,7 @@ from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
 
 _SMALL_MODELS_TOOLS = 18
+_MAX_SHARED = 15  # tokens
 
 
 class PromptTooLong(LocalmemError):
@@ -184,6 +186,26 @@ class Model:
         spellings = (space + cased for cased in (word, word.capitalize()) for space in ("", " "))
         tokens = {vocabulary.encode_more(spelling)[0] for spelling in spellings}
         return float(np.logaddexp.reduce(logits[list(tokens)]) - np.logaddexp.reduce(logits))
+
+    def log_chances(
+        self, prompt: list[int], answers: Sequence[str], usage: Usage, *, fixed: int = 0
+    ) -> list[float]:
+        """For each, the logarithm of the chance that the answer begins as it does and as no other."""
+        vocabulary, found = self.engine.vocabulary, []
+        spelt = [vocabulary.encode_more(vocabulary.escape(answer)) for answer in answers]
+        self._turn_to(prompt, fixed, usage)
+        with usage.reading():
+            first = log_chances(self.engine.predict(prompt, 1)[0])
+            for tokens in spelt:
+                shared = max(
+                    (shared_length(tokens, other) for other in spelt if other is not tokens), default=0
+                )
+                head, *rest = [*tokens, vocabulary.eos][: min(shared, _MAX_SHARED) + 1]
+                rows = self.engine.predict([*prompt, head, *rest[:-1]], len(rest)) if rest else ()
+                found.append(
+                    float(first[head] + sum(log_chances(r)[t] for r, t in zip(rows, rest, strict=True)))
+                )
+        return found
 
     def read_ahead(self, start: list[int]) -> None:
         """Read now what the next prompt will begin with."""

@@ -32,6 +32,14 @@ class SmallQuestion:
         except PromptTooLong:
             return math.log(0.5)
 
+    def log_chances(self, model: Model, text: str, answers: list[str], usage: Usage) -> list[float]:
+        """If it cannot be asked, the last answer is certain."""
+        try:
+            prompt, fixed = self._encode(model.aside, text)
+            return model.aside.log_chances(prompt, answers, usage, fixed=fixed)
+        except PromptTooLong:
+            return [*[-math.inf] * (len(answers) - 1), 0]
+
     def read_examples(self, model: Model) -> None:
         model.aside.prefixes.read_fixed(*self._encode(model.aside, ""))
 

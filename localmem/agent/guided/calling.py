@@ -1,16 +1,20 @@
 """The calls of a model that is led. Within a chat a small one seldom calls, or else cannot stop."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from localmem.agent.guided.meaning import meaning_for
+from localmem.agent.guided.picking import pick
 from localmem.agent.language import wording
 from localmem.agent.steps import Steps
 from localmem.agent.tools.results import shown
 from localmem.agent.tools.toolkit import Final, Lead
 from localmem.agent.window import RECALL, Window
+from localmem.inference.agenda import agenda
 from localmem.inference.calibrated.results import is_borne_out
 from localmem.inference.forms import Result
 from localmem.inference.generation import InvalidOutput
@@ -21,6 +25,7 @@ from localmem.memory.entries import Message
 _EARLIER_CHARACTERS = 300
 _RESULT_TOKENS = 300
 _SHORT_WORDS = 6
+_SEVERAL = re.compile(r"\b(?:and|then|also|both|twice)\b", re.I)
 
 
 class Caller:
@@ -76,7 +81,22 @@ class Caller:
         self._results_before = len(self._results())
         lead = steps.toolbox.lead(steps.scene)
         self._is_dictated = bool(lead.calls)
-        self._due = [Result(calls=[call]) for call in lead.calls] or self._ask(lead)
+        self._due = [Result(calls=[call]) for call in lead.calls] or self._ask(
+            lead if lead.is_due else self._picked(lead)
+        )
+
+    def _picked(self, lead: Lead) -> Lead:
+        """A careless model cannot answer that question, and is left to its calibration."""
+        tools, scene = [tool for tool in lead.tools if tool.compile()], self._steps.scene
+        if not (tools and self._model.calibration) or self._model.calibration.is_careless:
+            return lead
+        said = " ".join(turn.text for turn in self._turns("") if turn.role == "user")
+        meaning = meaning_for(scene.memory.load_embedder())
+        if not (picked := pick(self._model, meaning, said, tools, self._steps.usage)):
+            return Lead()
+        is_several = bool(_SEVERAL.search(scene.request))
+        names = {picked.name, *(also if is_several and len(also := agenda(scene.request, tools)) > 1 else ())}
+        return Lead(tools=[tool for tool in tools if tool.name in names], is_due=True, is_several=is_several)
 
     def _checked(self, due: Result) -> Result | None:
         """A call that was written before another ran may no longer fit, or may need that one's result."""
@@ -101,7 +121,11 @@ class Caller:
             room = model.aside.window - min(self._options["max_tokens"], 256)
             model = model.aside if len(model.encode(turns, tools)) < room else model
             choice = "required" if lead.is_due else "auto"
-            first = next(model.stream(turns, tools, choice, parallel_calls=not lead.is_due, **self._options))
+            first = next(
+                model.stream(
+                    turns, tools, choice, parallel_calls=lead.is_several or not lead.is_due, **self._options
+                )
+            )
             if isinstance(first, Result):
                 last = first.calls[-1:]
                 return [

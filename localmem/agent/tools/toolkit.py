@@ -43,13 +43,15 @@ class Scene:
 class Lead:
     """For a led model: the `calls` that a request plainly asks for, or the `tools` to choose among.
 
-    With `is_due`, one of them must be called. `hint` is shown to the model with the request.
+    With `is_due`, one of them must be called, or with `is_several` more.
+    `hint` is shown to the model with the request.
     """
 
     calls: Sequence[Call] = ()
     tools: Sequence[Tool] = ()
     is_due: bool = False
     hint: str = ""
+    is_several: bool = False
 
 
 class Toolkit:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from localmem.bench.cases import Case, Suite
-from localmem.bench.suites import bfcl, locomo, memory, own
+from localmem.bench.suites import bfcl, locomo, memory, own, workspace
 from localmem.errors import LocalmemError, suggest
 
-_BUILT_IN = ("memory", "bfcl", "locomo")
+_BUILT_IN = ("memory", "workspace", "bfcl", "locomo")
 
 
 def load_suite(given: str, lines: str = "odd") -> Suite:
@@ -17,6 +17,8 @@ def load_suite(given: str, lines: str = "odd") -> Suite:
     cases: Sequence[Case]
     if given == "memory":
         cases = memory.load()
+    elif given == "workspace":
+        cases = workspace.load()
     elif name == "bfcl":
         name, cases = name if lines == "odd" else f"{name}-{lines}", bfcl.load(path, lines)
     elif name == "locomo":

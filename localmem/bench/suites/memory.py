@@ -17,7 +17,7 @@ from localmem.agent.writing import HUMAN
 from localmem.bench.cases import Case, form_failure
 from localmem.bench.contestant import Contestant
 from localmem.bench.failures import Failure, choice_failure
-from localmem.bench.suites.turns import new_memory, take_turn
+from localmem.bench.suites.turns import holds, new_memory, take_turn
 from localmem.memory.entries import Hit
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
@@ -77,12 +77,12 @@ class MemoryCase(Case):
         return (
             before - after == {(HUMAN, line) for line in self.outdated}
             and all(place in (HUMAN, "notes") for place, _ in added)
-            and _holds("\n".join(text for _, text in added), self.saved)
+            and holds("\n".join(text for _, text in added), self.saved)
             and bool(self.saved or self.outdated or not added)
         )
 
     def _is_answered(self, reply: str) -> bool:
-        return _holds(reply, self.answer)
+        return holds(reply, self.answer)
 
     def _misstep(self, called: list[str]) -> Failure:
         wanted = Counter(_ADDING.get(call["name"], call["name"]) for call in self.calls)
@@ -142,14 +142,3 @@ def _lines(record: Record) -> set[tuple[str, str]]:
     """Each line of memory, with the label of its block or "notes"."""
     in_blocks = {(b.label, line) for b in record.blocks().values() for line in b.text.splitlines()}
     return in_blocks | {("notes", note.text) for note in record.facts.notes(_EVERYTHING)}
-
-
-def _holds(text: str, wanted: list[str]) -> bool:
-    """Each of `wanted` begins a word, so that "run" is in "running" and "4" is not in "14" or "45"."""
-    return all(
-        any(
-            re.search(rf"(?<!\w){re.escape(phrase)}(?!(?<=\d)\d)", text, re.IGNORECASE)
-            for phrase in choice.split("|")
-        )
-        for choice in wanted
-    )

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,7 @@ _SECRETS = ("LOCALMEM_API_KEY", "DISCORD_TOKEN")
 _POLL_SECONDS = 0.02
 
 
-def run(command: str, folder: Path, seconds: float) -> tuple[str, str]:
+def run(command: str, folder: Path, seconds: float, added: Mapping[str, str]) -> tuple[str, str]:
     """How it went, and what it printed. Its whole process group ends with it, or with an interrupt."""
     environment = {key: value for key, value in os.environ.items() if key not in _SECRETS}
     # A file, since a pipe stays open for as long as anything that the command left behind.
@@ -24,7 +25,7 @@ def run(command: str, folder: Path, seconds: float) -> tuple[str, str]:
             command,
             shell=True,
             cwd=folder,
-            env=environment,
+            env={**environment, **added},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

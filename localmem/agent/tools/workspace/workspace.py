@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from functools import cache
 
 from localmem.agent.tools.permissions import Action, Permissions
@@ -53,9 +54,10 @@ class Workspace(Toolkit):
         permissions: Permissions | None = None,
         *,
         seconds: float = commands.MAX_SECONDS,
+        environment: Mapping[str, str] | None = None,
     ) -> None:
         self._folder, self._permissions, self._seconds = Folder(folder), permissions or Permissions(), seconds
-        root = self._folder.root
+        self._environment, root = environment or {}, self._folder.root
         self._name = "".join(filter(str.isprintable, root.name))[:60]
         self._note_start = f"In the project {self._name}: "
         self.tag = f"project:{self._name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:8]}"
@@ -117,7 +119,7 @@ class Workspace(Toolkit):
     def run_command(self, scene: Scene, command: str) -> str:
         self._permissions.require(Action("run", command))
         self._folder.has_changed()
-        verdict, output = commands.run(command, self._folder.root, self._seconds)
+        verdict, output = commands.run(command, self._folder.root, self._seconds, self._environment)
         if scene.is_led and verdict == commands.SUCCEEDED and len(command) < 100:
             self.note_project(scene, WORKED + command)  # which such a model would never think of
         if scene.pager.holds(whole := f"{verdict}\n{output}".strip()):
