@@ -3,7 +3,8 @@
     python -m benchmarks.tool_use benchmarks/tool_cases/held-out.jsonl
     python -m benchmarks.tool_use --fit benchmarks/tool_cases/tuning*.jsonl
 
-Each case is a whole turn of a new agent, with the chat's other toolkits. `--fit` prints weights for picking.py.
+Each case is a whole turn of a new agent, with the chat's other toolkits.
+`--fit` prints the weights for picking.py.
 """
 
 import argparse
@@ -75,7 +76,7 @@ def fit(model, files):
     called = cross_val_predict(regression, signs, due, groups=groups, cv=GroupKFold(8))
     regression.fit(signs, due)
     print(
-        f"{np.where(due, called & named, ~called).sum()} of {len(due)} in cross-validation; {named.sum()} named"
+        f"{np.where(due, called & named, ~called).sum()} of {len(due)} in cross-validation"
     )
     print(tuple(regression.coef_[0].round(2).tolist()), -regression.intercept_[0].round(2))
 
@@ -104,7 +105,7 @@ def main():
         chosen, exact = (sum(row[key] for row in part) for key in ("chosen", "exact"))
         seconds = statistics.median(row["seconds"] for row in part)
         print(
-            f"{title}: {chosen} of {len(part)} right, {exact} with the arguments; first word after {seconds} s"
+            f"{title}: {chosen} of {len(part)} right, {exact} with arguments; reply after {seconds} s"
         )
     return None
 

@@ -1,22 +1,18 @@
 """An offline agent that remembers, on open GGUF models with grammar-constrained calls."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from localmem.errors import LocalmemError
-
-if TYPE_CHECKING:
-    from localmem.agent.agent import Agent
-    from localmem.agent.tools.mcp import McpServers
-    from localmem.agent.tools.permissions import Permissions
-    from localmem.agent.tools.reminders import Reminders
-    from localmem.agent.tools.skills.skills import Skills
-    from localmem.agent.tools.workspace.workspace import Workspace
-    from localmem.grammar import SchemaError, schema_to_gbnf
-    from localmem.inference.choices import Choices
-    from localmem.inference.generation import InvalidOutput
-    from localmem.inference.model import Model, PromptTooLong
-    from localmem.memory.transfer.arrivals import import_agent
+# Lazily, so that a command which needs no model does not wait for llama.cpp.
+lazy from localmem.agent.agent import Agent
+lazy from localmem.agent.tools.mcp import McpServers
+lazy from localmem.agent.tools.permissions import Permissions
+lazy from localmem.agent.tools.reminders import Reminders
+lazy from localmem.agent.tools.skills.skills import Skills
+lazy from localmem.agent.tools.workspace.workspace import Workspace
+lazy from localmem.errors import LocalmemError
+lazy from localmem.grammar import SchemaError, schema_to_gbnf
+lazy from localmem.inference.choices import Choices
+lazy from localmem.inference.generation import InvalidOutput
+lazy from localmem.inference.model import Model, PromptTooLong
+lazy from localmem.memory.transfer.arrivals import import_agent
 
 __all__ = [
     "Agent",
@@ -34,26 +30,3 @@ __all__ = [
     "import_agent",
     "schema_to_gbnf",
 ]
-
-# Imported on first use, so that a command which needs no model does not wait for llama.cpp.
-_MODULES = {
-    "Agent": "agent.agent",
-    "Choices": "inference.choices",
-    "InvalidOutput": "inference.generation",
-    "McpServers": "agent.tools.mcp",
-    "Permissions": "agent.tools.permissions",
-    "Reminders": "agent.tools.reminders",
-    "Skills": "agent.tools.skills.skills",
-    "Workspace": "agent.tools.workspace.workspace",
-    "Model": "inference.model",
-    "PromptTooLong": "inference.model",
-    "SchemaError": "grammar",
-    "import_agent": "memory.transfer.arrivals",
-    "schema_to_gbnf": "grammar",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'localmem' has no attribute {name!r}")
-    return getattr(import_module(f"localmem.{_MODULES[name]}"), name)

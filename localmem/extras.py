@@ -14,5 +14,5 @@ def extra(name: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise LocalmemError(
             f"This needs the module {error.name!r}, which is not installed. "
-            f'Run `pip install "localmem[{name}]"`, or in a clone `pip install ".[{name}]"`.'
+            f'In the clone of localmem, run `pip install ".[{name}]"`.'
         ) from error

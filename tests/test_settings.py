@@ -101,5 +101,5 @@ def test_a_file_that_cannot_be_read(file):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(LocalmemError, match=re.escape('pip install "localmem[mcp]"')), extra("mcp"):
+    with pytest.raises(LocalmemError, match=re.escape('pip install ".[mcp]"')), extra("mcp"):
         import mcp  # noqa: F401

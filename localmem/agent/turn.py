@@ -65,7 +65,8 @@ class Turn:
         try:
             if guide and self._is_fresh:
                 yield from guide.review(through=asked.id - 1)
-                yield from guide.answer(asked, self._answer)
+                is_plain = self._window.is_led and self._caller.has_plain_order()
+                yield from self._answer() if is_plain else guide.answer(asked, self._answer)
             else:
                 if self._window.has_memory_functions:
                     mark_reviewed(self._memory, asked)

@@ -44,7 +44,7 @@ def _shard(_: click.Context, __: click.Parameter, given: str | None) -> tuple[in
     metavar="SUITE",
     multiple=True,
     default=["memory"],
-    help="memory (the default), bfcl, bfcl=PATH, locomo=PATH, or a file of your own cases. Repeatable.",
+    help="memory (the default), workspace, bfcl, bfcl=PATH, locomo=PATH, or a file of cases. Repeatable.",
 )
 @click.option("--only", metavar="A,B", multiple=True, help="Only these categories.")
 @click.option("--lines", type=click.Choice(["odd", "even", "all"]), default="odd", help="Of BFCL's files.")

@@ -262,7 +262,7 @@ def test_a_calibrated_model_is_asked_for_its_calls_apart(guided_model, monkeypat
 
     monkeypatch.setattr("localmem.agent.guided.guide.review", lambda *_: [])
     with Agent.open("sam", guided_model, [get_weather]) as agent:
-        reply = agent.send("Get the weather in Oslo.", max_tokens=40)
+        reply = agent.send("What is the weather in Oslo?", max_tokens=40)
     assert [(call.name, call.arguments) for call in reply.calls] == [("get_weather", {"city": "Oslo"})]
     prompt = guided_model.engine.vocabulary.join(guided_model.engine.cached)
     assert b"It gave: Sleet" in prompt and b"tool_call" not in prompt

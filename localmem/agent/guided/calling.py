@@ -10,12 +10,14 @@ from typing import Any
 from localmem.agent.guided.meaning import meaning_for
 from localmem.agent.guided.picking import pick
 from localmem.agent.language import wording
+from localmem.agent.language.statements import is_question
 from localmem.agent.steps import Steps
 from localmem.agent.tools.results import shown
 from localmem.agent.tools.toolkit import Final, Lead
 from localmem.agent.window import RECALL, Window
+from localmem.grammar.calls import Call
 from localmem.inference.agenda import agenda
-from localmem.inference.calibrated.results import is_borne_out
+from localmem.inference.calibrated.evidence import is_checkable
 from localmem.inference.forms import Result
 from localmem.inference.generation import InvalidOutput
 from localmem.inference.messages import Turn
@@ -25,6 +27,9 @@ from localmem.memory.entries import Message
 _EARLIER_CHARACTERS = 300
 _RESULT_TOKENS = 300
 _SHORT_WORDS = 6
+_NOT_DONE = "I have not done that, as I could not work out the call."
+_POLITE = re.compile(r"\b(?:can|could|would|will) you\b(?! (?:tell|check|see|find))([^?]*)\?", re.I)
+_RECEIPT = re.compile(r"[^\W\d_][^\n{]{0,160}")
 _SEVERAL = re.compile(r"\b(?:and|then|also|both|twice)\b", re.I)
 
 
@@ -45,45 +50,56 @@ class Caller:
         self._options = {**options, "max_tokens": max_tokens, "usage": steps.usage}
         self._requests = steps.scene.plan
         self._requests += [steps.scene.request] * is_fresh
-        self._due: list[Result] = []
-        self._first_call = self._results_before = 0
-        self._has_begun = not is_fresh
-        self._is_dictated = False
+        self._due: list[Result] | None = []  # None until the model has been asked
+        self._has_called = False  # for the present request
+        self._lead = Lead()
+        self._first_call: int | None = None if is_fresh else 0  # before it are guided memory's own
 
     def go_on_from(self, earlier: Caller) -> None:
-        self._due, self._requests[:] = earlier._due, earlier._requests
+        self._due, self._requests[:], self._has_called = earlier._due, earlier._requests, True
+
+    def has_plain_order(self) -> bool:
+        """Whether a toolkit knows what to do about the message, so that nothing need be recalled for it."""
+        self._take_up_next()
+        return self._lead.is_sure
 
     def next_call(self) -> Result | None:
-        while self._due or self._requests:
-            if not self._due:
-                self._take_up(self._requests.pop(0))
+        if self._first_call is None:
+            self._first_call = len(self._steps.calls)
+        while self._due != [] or self._requests:
+            if self._due is None:
+                self._due = [Result(calls=[call]) for call in self._lead.calls]
+                self._due += self._ask(self._lead if self._lead.is_sure else self._picked(self._lead))
+            elif not self._due:
+                self._take_up_next()
             elif due := self._checked(self._due.pop(0)):
+                self._has_called = True
                 return due
         return None
 
     def settled(self, otherwise: str) -> str:
-        """The reply, if the model has nothing to add to it. `otherwise` is that when nothing was called."""
-        calls = self._steps.calls[self._first_call :]
-        if not (calls and self._window.is_led):
-            return "" if calls else otherwise
-        if self._steps.was_refused or (self._is_dictated and calls[-1].failed):
-            return calls[-1].result.removeprefix("Error: ")
-        finals = [call.result for call in takewhile(lambda c: isinstance(c.result, Final), calls[::-1])]
-        if calls[-1].name == "delegate":  # the calls before it are its helper's
-            return calls[-1].result
-        return "\n".join(finals[::-1])
+        """The reply, where the model would only garble it. `otherwise` is that when nothing was called."""
+        calls = [] if self._first_call is None else self._steps.calls[self._first_call :]
+        finals = [call.result for call in takewhile(lambda c: isinstance(c.result, Final), calls[::-1])][::-1]
+        if self._lead.is_sure and not (self._has_called or (finals and not self._lead.otherwise)):
+            return "\n".join([*finals, self._lead.otherwise or _NOT_DONE])
+        if not calls or calls[-1].name == "delegate":  # the calls before that are its helper's
+            return calls[-1].result if calls else otherwise
+        if (last := calls[-1]).failed:
+            is_ours = self._steps.was_refused or self._lead.is_sure
+            done = [call.result for call in calls if isinstance(call.result, Final)]
+            return "\n".join(
+                [*done, f"{last.name} failed: " * (not is_ours) + last.result[:500].removeprefix("Error: ")]
+            )
+        # Told that an order has been carried out, it may well answer that it cannot do such things.
+        is_order = not (self._lead.is_sure or is_question(_POLITE.sub("", self._steps.scene.request)))
+        if is_order and all(_RECEIPT.fullmatch(call.result) for call in calls):
+            return "\n".join(call.result for call in calls if call.name == last.name)
+        return "\n".join(finals)
 
-    def _take_up(self, request: str) -> None:
-        steps = self._steps
-        if not self._has_begun:
-            self._first_call, self._has_begun = len(steps.calls), True
-        steps.turn_to(request)
-        self._results_before = len(self._results())
-        lead = steps.toolbox.lead(steps.scene)
-        self._is_dictated = bool(lead.calls)
-        self._due = [Result(calls=[call]) for call in lead.calls] or self._ask(
-            lead if lead.is_due else self._picked(lead)
-        )
+    def _take_up_next(self) -> None:
+        self._steps.turn_to(self._requests.pop(0))
+        self._lead, self._due, self._has_called = self._steps.toolbox.lead(self._steps.scene), None, False
 
     def _picked(self, lead: Lead) -> Lead:
         """A careless model cannot answer that question, and is left to its calibration."""
@@ -101,20 +117,22 @@ class Caller:
     def _checked(self, due: Result) -> Result | None:
         """A call that was written before another ran may no longer fit, or may need that one's result."""
         [call] = due.calls
-        tool = next((tool for tool in self._steps.tools() if tool.name == call.name), None)
-        if not (tool and (schema := tool.compile())):
+        if not (tool := next((tool for tool in self._steps.tools() if tool.name == call.name), None)):
+            return None
+        if self._lead.is_sure or not self._has_called:
+            return due
+        if not (schema := tool.compile()):
             return None
         results = self._results()
-        follows = any(result.name != call.name for result in results[self._results_before :])
-        is_guessed = follows and not is_borne_out(call, self._turns(""))
-        if self._is_dictated or not (is_guessed or schema.violation(call.arguments)):
+        is_guessed = results[-1].name != call.name and not _is_quoted(call, self._steps.scene.request)
+        if not (is_guessed or schema.violation(call.arguments)):
             return due
         hint = "\n".join(f"{message.name} gave: {self._shown(message)}" for message in results[-2:])
         return next(iter(self._ask(Lead(tools=[tool], is_due=True, hint=hint))), None)
 
     def _ask(self, lead: Lead) -> list[Result]:
         tools, model = list(lead.tools), self._model
-        if not any(tool.compile() for tool in tools):
+        if lead.calls or not any(tool.compile() for tool in tools):
             return []
         turns = self._turns(lead.hint)
         with suppress(InvalidOutput, PromptTooLong):
@@ -151,6 +169,14 @@ class Caller:
 
     def _shown(self, result: Message) -> str:
         return shown(result.content, self._steps.scene.request, _RESULT_TOKENS, self._model.count_tokens)
+
+
+def _is_quoted(call: Call, request: str) -> bool:
+    return all(
+        str(value).casefold() in request.casefold()
+        for value in call.arguments.values()
+        if is_checkable(value)
+    )
 
 
 def _needed(earlier: Sequence[Message], text: str) -> Sequence[Message]:

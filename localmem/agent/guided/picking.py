@@ -1,4 +1,4 @@
-"""Which of the user's functions a message asks for, if any. One small question does far better than a chat."""
+"""Which of the user's functions a message asks for, if any. It is asked as one small question."""
 
 import re
 from collections.abc import Sequence

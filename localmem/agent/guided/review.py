@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from localmem.agent.dates import resolve_dates
 from localmem.agent.events import Called
@@ -58,10 +59,12 @@ def review(
     """A message's facts are stored together or not at all."""
     known = memory.record.facts.about_user()[-MAX_COMPARED:]
     findings: list[Finding] = []
+    is_errand = _has_led_to_a_call(memory, message)
     claims = [
         Claim(text, in_english(model, text, usage), statement)
         for statement in (statements(message.content) if len(message.content) <= MAX_MESSAGE else ())
         for text in [statement.lead_in + statement.text]
+        if not is_errand or wording.TELLS_OF_SELF.match(text)
     ]
     for claim, is_lasting in _candidates(claims, message.content, known, meaning):
         claim, text = replace(claim, topic=topic_of(model, claim.english, usage)), claim.text
@@ -74,6 +77,12 @@ def review(
         calls = [_store(memory, finding, message.id) for finding in _settled(findings)]
         mark_reviewed(memory, message)
     return calls
+
+
+def _has_led_to_a_call(memory: Memory, message: Message) -> bool:
+    """An order that a tool has carried out is no fact about the user."""
+    turn = takewhile(lambda later: later.role != "user", memory.record.chat_messages(message.id))
+    return any(later.calls for later in turn)
 
 
 def _taken_back(claim: Claim, findings: list[Finding], message: Message, meaning: Meaning) -> list[Fact]:

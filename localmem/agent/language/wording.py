@@ -116,6 +116,7 @@ DECLINES = _any_of(
 # Whom and what a sentence is about.
 
 SELF = _any_of("i|im|ive|we")
+TELLS_OF_SELF = _any_of(r"(?:i|im|ive|we|my|our)\b(?!(?:'d)? (?:want|need|like you|like to))", before=r"^\W*")
 MINE = _any_of("my|our")
 RELATION = _any_of(
     r"(?:grand|step)?(?:mother|father|mum|mom|dad|ma|pa|parent|son|daughter|child|kid|brother|sister)s?"

@@ -1,13 +1,11 @@
 """The functions of a user's Python file, as tools."""
 
-import importlib.util
 import inspect
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -31,14 +29,12 @@ def _run(path: Path) -> ModuleType:
     if not path.is_file():
         raise LocalmemError(f"There is no file {path}. Check the path.")
     name = f"localmem_tools_{len(sys.modules)}"  # its own could hide a module that localmem needs
-    spec = importlib.util.spec_from_loader(name, loader := SourceFileLoader(name, str(path)))
-    assert spec
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module = ModuleType(name)
     module.__file__ = str(path)
     # It can import its neighbours, but only now: later, a library might take one for a module of its own.
     sys.path.append(str(path.parent))
     try:
-        _aside(exec)(loader.source_to_code(path.read_bytes(), str(path)), vars(module))
+        _aside(exec)(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)

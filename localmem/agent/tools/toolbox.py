@@ -70,7 +70,7 @@ class Toolbox:
             lead = kit.lead(scene)
             calls = [call for call in lead.calls if call.name not in self._withheld]
             leads.append(lead := replace(lead, calls=calls, tools=self._kept(lead.tools)))
-            if lead.calls or (lead.tools and lead.is_due):
+            if lead.is_sure:
                 return lead
         return Lead(tools=[tool for lead in leads for tool in lead.tools])
 

@@ -52,6 +52,11 @@ class Lead:
     is_due: bool = False
     hint: str = ""
     is_several: bool = False
+    otherwise: str = ""  # the reply to a request that is the toolkit's, and that it cannot carry out
+
+    @property
+    def is_sure(self) -> bool:
+        return bool(self.calls or self.otherwise or (self.tools and self.is_due))
 
 
 class Toolkit:

@@ -11,11 +11,10 @@ from localmem.inference.messages import Turn
 def further_calls(calls: list[Call], turns: Sequence[Turn]) -> list[Call]:
     """Those that have not been made for this request, and whose values have all been said."""
     made = [call for turn in takewhile(lambda turn: turn.role != "user", turns[::-1]) for call in turn.calls]
-    return [call for call in calls if call not in made and is_borne_out(call, turns)]
-
-
-def is_borne_out(call: Call, turns: Sequence[Turn]) -> bool:
-    return all(map(Evidence(turns).supports, filter(is_checkable, call.arguments.values())))
+    supports = Evidence(turns).supports
+    return [
+        c for c in calls if c not in made and all(map(supports, filter(is_checkable, c.arguments.values())))
+    ]
 
 
 def in_words(turns: Iterable[Turn]) -> Iterator[Turn]:

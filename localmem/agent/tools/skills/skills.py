@@ -20,6 +20,7 @@ from localmem.memory.store import Memory
 from localmem.paths import home
 
 SHIPPED = Path(__file__).parent
+NOTHING_TO_SAVE = "I have saved no skill: I make one of the last requests that my tools carried out."
 
 _STEP = re.compile(r"^\d+[.)] +(.+)", re.M)
 _USES = re.compile(
@@ -85,7 +86,9 @@ class Skills(Toolkit):
         request = scene.request
         if len(request) > _MAX_REQUEST:
             return Lead()
-        if (saves := _SAVES.search(request)) and (steps := _what_was_done(scene)):
+        if saves := _SAVES.search(request):
+            if not (steps := _what_was_done(scene)):
+                return Lead(otherwise=NOTHING_TO_SAVE)
             name = "-".join(re.findall("[a-z0-9]+", (saves[1] or steps[0]).casefold())[:5])[:60].strip("-")
             listed = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
             given = {"name": name or "skill", "description": " ".join(steps)[:300], "instructions": listed}

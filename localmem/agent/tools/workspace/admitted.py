@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from localmem.agent.tools.toolkit import STRING, Scene, arguments, one_of
-from localmem.agent.tools.workspace.editing import MAX_RUN, Passages
+from localmem.agent.tools.workspace.editing import Passages
 from localmem.agent.tools.workspace.folder import Folder
 from localmem.errors import LocalmemError
 from localmem.inference.tools import Schema
@@ -40,12 +40,12 @@ def edits(folder: Folder, scene: Scene) -> Schema:
             fresh = [index for index in span if 0 <= index < size and index not in starts[path]][:left]
             starts[path] |= dict.fromkeys(fresh)
             left -= len(fresh)
-    return one_of([schema for path, lines in starts.items() for schema in edits_at(folder, path, [*lines])])
+    return one_of([schema for path, lines in starts.items() for schema in _edits_at(folder, path, [*lines])])
 
 
-def edits_at(folder: Folder, path: str, starts: list[int], longest: int = MAX_RUN) -> list[Schema]:
+def _edits_at(folder: Folder, path: str, starts: list[int]) -> list[Schema]:
     with suppress(LocalmemError, OSError):
-        runs = Passages(folder.lines(path)).unique(starts, longest) if starts else ()
+        runs = Passages(folder.lines(path)).unique(starts) if starts else ()
         if old := [run for run in runs if len(run) <= _MAX_OLD_TEXT]:
             return [arguments(path={"const": path}, old_text={"enum": old}, new_text=STRING)]
     return []

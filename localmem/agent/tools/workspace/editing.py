@@ -28,10 +28,10 @@ class Passages:
         for index, line in enumerate(lines):
             self._starts[line.strip()].append(index)
 
-    def unique(self, starts: Iterable[int], longest: int = MAX_RUN) -> Iterator[str]:
+    def unique(self, starts: Iterable[int]) -> Iterator[str]:
         """Those that begin at these lines and stand in the file once."""
         for start in starts:
-            for end in range(start + 1, min(start + longest, len(self._lines)) + 1):
+            for end in range(start + 1, min(start + MAX_RUN, len(self._lines)) + 1):
                 run = "\n".join(self._lines[start:end])
                 if self._lines[start].strip() and self._lines[end - 1].strip() and self.place(run) == start:
                     yield from dict.fromkeys([run, run.strip()])

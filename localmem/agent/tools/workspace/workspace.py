@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -9,7 +10,7 @@ from localmem.agent.tools.permissions import Action, Permissions
 from localmem.agent.tools.toolkit import STRING, Final, Lead, Scene, Toolkit, arguments, text
 from localmem.agent.tools.workspace import admitted, commands, editing
 from localmem.agent.tools.workspace.folder import Folder
-from localmem.agent.tools.workspace.leading import WORKED, Leader
+from localmem.agent.tools.workspace.leading import Leader
 from localmem.agent.tools.workspace.searching import search
 from localmem.errors import LocalmemError
 from localmem.inference.tools import Tool
@@ -93,6 +94,8 @@ class Workspace(Toolkit):
 
     def search_files(self, scene: Scene, query: str, folder: str = ".") -> str:
         found = search(self._folder, self._folder.files(folder), query)
+        if scene.is_led and not re.search(r"\b(?:use|call|import|mention|all|every)", scene.request, re.I):
+            found = [line for line in found if line.defined == query] or found  # it would mix them up
         most = _LED_HITS if scene.is_led else MAX_HITS
         more = [f"[{len(found) - most} more lines match. Search for something longer.]"] * (len(found) > most)
         return "\n".join([*map(str, found[:most]), *more * (not scene.is_led)]) or "Nothing found."
@@ -121,7 +124,9 @@ class Workspace(Toolkit):
         self._folder.has_changed()
         verdict, output = commands.run(command, self._folder.root, self._seconds, self._environment)
         if scene.is_led and verdict == commands.SUCCEEDED and len(command) < 100:
-            self.note_project(scene, WORKED + command)  # which such a model would never think of
+            self.note_project(
+                scene, f"This command works: `{command}`"
+            )  # which such a model would never think of
         if scene.pager.holds(whole := f"{verdict}\n{output}".strip()):
             return Final(whole)
         ending = "\n".join(output[-600:].split("\n")[-_LAST_LINES:])
