@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 from localmem.agent.events import Answered, Event, Reminded, Reply, Requested
 from localmem.agent.eviction import make_room_early
-from localmem.agent.guided.guide import read_examples
-from localmem.agent.resuming import resume, suspend
+from localmem.agent.loaded import Loaded
 from localmem.agent.steps import Steps
 from localmem.agent.tools.toolbox import Toolbox
 from localmem.agent.tools.toolkit import Toolkit
 from localmem.agent.turn import MAX_STEPS, MAX_STEPS_WITH_TOOLS, Terms, Turn
-from localmem.agent.window import AGAIN, REMINDER, Fill, Window, conversation
+from localmem.agent.window import AGAIN, REMINDER, Fill, conversation
 from localmem.errors import LocalmemError
 from localmem.inference.model import Model
 from localmem.inference.tools import Tool, ToolLike
@@ -57,9 +56,7 @@ class Agent:
         self.memory = memory
         self._toolbox = tools if isinstance(tools, Toolbox) else Toolbox.of(tools)
         self._choice: str | Path | Model | None = model
-        self._loaded: tuple[Model, Window] | None = None
-        self._has_resumed = self._is_warm = False
-        self._last: Turn | None = None
+        self._loaded: Loaded | None = None
         self._turn: Generator[Event] | None = None
 
     @classmethod
@@ -165,17 +162,18 @@ class Agent:
     def _run_turn(self, store: Callable[[], Message], terms: Terms) -> Generator[Event]:
         self.memory.claim(is_use=False)
         if self._loaded:
-            self._loaded[1].offer(terms.toolbox)
+            self._loaded.window.offer(terms.toolbox)
         stored = store()
         self.memory.claim(is_use=stored.role == "user")
-        self._load()[1].offer(terms.toolbox)
-        model, window = self._resume()
+        loaded = self._load()
+        loaded.window.offer(terms.toolbox)
+        loaded.resume()
         asked = stored if (stored.role, stored.name) == ("event", REMINDER) else self.last_asked
         assert asked
-        turn = Turn(model, self.memory, window, asked, terms)
-        if self._last and window.queue()[-1].role == "tool":
-            turn.go_on_from(self._last)
-        self._last = turn
+        turn = Turn(loaded.model, self.memory, loaded.window, asked, terms)
+        if loaded.last_turn and stored.role == "tool":
+            turn.go_on_from(loaded.last_turn)
+        loaded.last_turn = turn
         yield from turn.run()
 
     def prepare(self, stop: threading.Event | None = None) -> list[Event]:
@@ -183,16 +181,15 @@ class Agent:
         self.end_turn()
         self.memory.claim()
         record, events, stop = self.memory.record, list[Event](), stop or threading.Event()
-        model, window = self._resume()
+        (loaded := self._load()).resume()
+        model, window = loaded.model, loaded.window
         with giving_way(stop):
             if last := self.last_asked:
                 steps = Steps(model, self.memory, window, self._toolbox, last, Usage())
                 events.extend(make_room_early(model, record, window, steps, last.id))
             model.read_ahead(window.opening())
             warm_up(stop)
-            if window.is_guided and not self._is_warm:
-                read_examples(model, self.memory)
-                self._is_warm = True
+            loaded.warm_up()
         return events
 
     @contextmanager
@@ -250,10 +247,10 @@ class Agent:
     def clear_view(self) -> None:
         """End the turn, and drop what the prompt still shows of earlier states of the record."""
         self.end_turn()
-        self._last = None
         if self._loaded:
-            self._loaded[1].reset()
-        if isinstance(model := self._loaded[0] if self._loaded else self._choice, Model):
+            self._loaded.last_turn = None
+            self._loaded.window.reset()
+        if isinstance(model := self._loaded.model if self._loaded else self._choice, Model):
             model.discard_prompts()
 
     def share(self, label: str, others: str | Iterable[str]) -> None:
@@ -267,12 +264,12 @@ class Agent:
 
     @property
     def model(self) -> Model:
-        return self._load()[0]
+        return self._load().model
 
     @property
     def model_spec(self) -> ModelSpec:
         """Without loading the model."""
-        choice = self._loaded[0] if self._loaded else self._choice or self.memory.record.setting("model")
+        choice = self._loaded.model if self._loaded else self._choice or self.memory.record.setting("model")
         return choice.spec if isinstance(choice, Model) else find_model(choice)
 
     def use_model(self, model: str | Path | Model) -> None:
@@ -281,15 +278,15 @@ class Agent:
         self._switch(model)
 
     def context(self) -> Fill:
-        return self._load()[1].fill()
+        return self._load().window.fill()
 
     def close(self) -> None:
         with ExitStack() as closing:
             closing.callback(self.memory.close)
             closing.callback(self._unload)
             self.end_turn()
-            if self._loaded and self._has_resumed:
-                suspend(self._loaded[0], self.memory, self._loaded[1])
+            if self._loaded:
+                self._loaded.suspend()
 
     def __enter__(self) -> Self:
         return self
@@ -297,31 +294,23 @@ class Agent:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _load(self) -> tuple[Model, Window]:
+    def _load(self) -> Loaded:
         return self._loaded or self._switch(self._choice or self.memory.record.setting("model"))
 
-    def _resume(self) -> tuple[Model, Window]:
-        """For the process that has claimed the agent."""
-        model, window = self._load()
-        if not self._has_resumed:
-            resume(model, self.memory, window)
-            self._has_resumed = True
-        return model, window
-
-    def _switch(self, choice: str | Path | Model | None) -> tuple[Model, Window]:
+    def _switch(self, choice: str | Path | Model | None) -> Loaded:
         model = choice if isinstance(choice, Model) else (self._lend or Model.load)(choice)
-        window = Window(model, self.memory, self._toolbox)
+        loaded = Loaded(model, self.memory, self._toolbox)
         if choice is not None:  # an agent that was never given a model follows the default
             self.memory.record.set_setting("model", model.spec.name)
         self._unload()
-        self._choice, self._loaded = choice, (model, window)
-        return self._loaded
+        self._choice, self._loaded = choice, loaded
+        return loaded
 
     def _unload(self) -> None:
         # A model that was passed in or lent is the caller's.
-        if self._loaded and self._loaded[0] is not self._choice and not self._lend:
-            self._loaded[0].close()
-        self._loaded, self._has_resumed, self._is_warm = None, False, False
+        if self._loaded and self._loaded.model is not self._choice and not self._lend:
+            self._loaded.model.close()
+        self._loaded = None
 
     def end_turn(self) -> None:
         """Stop a turn that is still streaming. What was said so far is kept."""

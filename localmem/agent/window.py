@@ -261,7 +261,7 @@ class Window:
         return {k: self._clip(v, cap) if isinstance(v, str) else v for k, v in arguments.items()}
 
     def _encode(self, turns: list[Turn]) -> list[int]:
-        turns = list(in_words(turns)) if self.is_led else turns
+        turns = list(in_words(_without_receipts(turns))) if self.is_led else turns
         return self._model.encode(turns, self._tools, brief=True)
 
     def _size(self, turns: list[Turn]) -> int:
@@ -280,6 +280,21 @@ def conversation(queue: Sequence[Message]) -> list[Message]:
         elif not _is_upkeep(previous if message.role == "tool" and previous else message):
             shown.append(message)
     return shown
+
+
+def _without_receipts(turns: list[Turn]) -> list[Turn]:
+    """Without calls whose result was itself the reply. A small model would learn to echo every result."""
+    kept: list[Turn] = []
+    for turn in turns:
+        while turn.role == "assistant" and not turn.calls and len(kept) > 1 and _is_receipt(kept[-2:], turn):
+            del kept[-2:]
+        kept.append(turn)
+    return kept
+
+
+def _is_receipt(pair: list[Turn], reply: Turn) -> bool:
+    call, result = pair
+    return result.role == "tool" and not call.text and result.text.removeprefix("Error: ") in reply.text
 
 
 def _is_upkeep(message: Message) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 from localmem.agent.guided.meaning import meaning_for
 from localmem.agent.guided.picking import pick
 from localmem.agent.language import wording
-from localmem.agent.language.statements import is_question
 from localmem.agent.steps import Steps
 from localmem.agent.tools.results import shown
 from localmem.agent.tools.toolkit import Final, Lead
@@ -92,7 +91,8 @@ class Caller:
                 [*done, f"{last.name} failed: " * (not is_ours) + last.result[:500].removeprefix("Error: ")]
             )
         # Told that an order has been carried out, it may well answer that it cannot do such things.
-        is_order = not (self._lead.is_sure or is_question(_POLITE.sub("", self._steps.scene.request)))
+        request = _POLITE.sub("", self._steps.scene.request)
+        is_order = not (self._lead.is_sure or "?" in request or wording.OPENS_QUESTION.match(request))
         if is_order and all(_RECEIPT.fullmatch(call.result) for call in calls):
             return "\n".join(call.result for call in calls if call.name == last.name)
         return "\n".join(finals)

@@ -10,6 +10,7 @@ from localmem.agent.guided.asking import Ask, read_ask
 from localmem.agent.guided.evidence import ANSWER_QUESTION
 from localmem.agent.guided.lookup import Lookup, Part
 from localmem.agent.guided.meaning import Meaning, meaning_for
+from localmem.agent.guided.picking import PICK_QUESTION
 from localmem.agent.guided.reading import READING_QUESTION, may_answer, view
 from localmem.agent.guided.recall import Recall, recall
 from localmem.agent.guided.review import mark_reviewed, pending, review
@@ -28,9 +29,10 @@ _NOTE_TOKENS = 60
 Answer = Callable[[str], Iterator[Event]]  # takes what to say in the model's place, if it calls no tool
 
 
-def read_examples(model: Model, memory: Memory) -> None:
+def read_examples(model: Model, memory: Memory, *, has_functions: bool) -> None:
     """Of the side questions that a reply may wait for. The commonest is last, and so stays in the cache."""
-    for question in (*[READING_QUESTION] * bool(memory.record.documents), ANSWER_QUESTION, TOPIC_QUESTION):
+    reading, picking = [READING_QUESTION] * bool(memory.record.documents), [PICK_QUESTION] * has_functions
+    for question in (*reading, ANSWER_QUESTION, TOPIC_QUESTION, *picking):
         question.read_examples(model)
 
 

@@ -43,7 +43,7 @@ def _asking(functions: str, message: str) -> str:
     return f"Functions:\n{functions}\n\n" * bool(functions) + f"Message: {message}"
 
 
-QUESTION = SmallQuestion(
+PICK_QUESTION = SmallQuestion(
     "Name the function that the message asks you to use now, or answer none.",
     *_examples(
         "book_table(place, day, people): Reserve a restaurant table.\n"
@@ -87,7 +87,7 @@ def likeliest(
     nearest = sorted(near, key=near.__getitem__)[-MAX_SHOWN:]
     shown = [tool for tool in tools if tool.name in nearest]
     question = _asking("\n".join(map(_signature, shown)), message)
-    *chances, none = QUESTION.log_chances(model, question, [*(tool.name for tool in shown), NONE], usage)
+    *chances, none = PICK_QUESTION.log_chances(model, question, [*(tool.name for tool in shown), NONE], usage)
     chance, tool = max(zip(chances, shown, strict=True), key=lambda p: p[0] + _NEARNESS * near[p[1].name])
     cues = (
         _FORBIDS.search(message),
