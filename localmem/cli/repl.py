@@ -15,6 +15,7 @@ from textwrap import shorten
 import click
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.document import Document
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
@@ -45,13 +46,13 @@ def converse(agent: Agent) -> None:
     for reminder in agent.unanswered_reminders:  # which a server may have given to nobody
         click.echo(printable(reminder), err=True)
     upkeep: Iterator[Event] = iter(())
-    typed = ""
+    typed = Document()
     while True:
         try:
             # Memory is brought up to date, and the next reply prepared, while the user reads and types.
             with patch_stdout(raw=True), _in_background(agent, upkeep):
-                upkeep = iter(())
-                line, typed = _read_line(session, agent, typed)
+                upkeep, begun, typed = iter(()), typed, Document()
+                line, typed = _read_line(session, agent, begun)
             if line is None:
                 show_reminders(agent)
                 continue
@@ -72,7 +73,7 @@ class _Due(Exception):
     pass
 
 
-def _read_line(session: PromptSession[str], agent: Agent, typed: str) -> tuple[str | None, str]:
+def _read_line(session: PromptSession[str], agent: Agent, typed: Document) -> tuple[str | None, Document]:
     """The line. Or, when a reminder comes due, None and what has been typed so far."""
 
     async def watch() -> None:
@@ -86,9 +87,9 @@ def _read_line(session: PromptSession[str], agent: Agent, typed: str) -> tuple[s
         session.app.create_background_task(watch())
 
     try:
-        return session.prompt(">>> ", default=typed, pre_run=begin).strip(), ""
+        return session.prompt(">>> ", default=typed, pre_run=begin).strip(), Document()
     except _Due:
-        return None, session.default_buffer.text
+        return None, session.default_buffer.document
 
 
 @contextmanager

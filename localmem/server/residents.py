@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from localmem.agent.agent import Agent
@@ -16,6 +17,7 @@ from localmem.models.pull import known_models, pulled_path
 from localmem.server.problems import Problem
 
 MAX_MODELS, MAX_AGENTS = 3, 8
+_PATIENCE = timedelta(minutes=2)
 
 
 class Offered:
@@ -82,6 +84,9 @@ class Residents:
         """Gives the reminders that are due. An agent that was not open is left free for a terminal."""
         with nullcontext(self._agents[name]) if name in self._agents else self._open(name) as agent:
             while agent.is_due:
+                # It would end the turn that waits for a client's result, which would then be refused.
+                if agent.requested and datetime.now(UTC) - agent.reminders[0].due < _PATIENCE:
+                    break
                 list(agent.stream_due())
 
     def release(self, *names: str) -> None:

@@ -28,6 +28,7 @@ class Worker:
     def __init__(self, residents: Residents, alarms: Alarms | None = None) -> None:
         """It wakes the agents that `alarms` names."""
         self._residents, self._alarms, self._next_watch = residents, alarms, 0.0
+        self._put_off: dict[str, float] = {}
         self._waiting: deque[Job[Any]] = deque()
         self._running: Job[Any] | None = None
         self._lock = threading.Lock()
@@ -101,9 +102,17 @@ class Worker:
             self._next_watch = time.monotonic() + _RETRY_SECONDS
             with _logged():
                 for name in self._alarms.due():
-                    with suppress(InUse):
-                        self._residents.wake(name)
+                    self._wake(name)
                 self._next_watch = time.monotonic() + _WATCH_SECONDS
+
+    def _wake(self, name: str) -> None:
+        """One that fails is put off, and holds up no other."""
+        if not self._is_closing and time.monotonic() >= self._put_off.get(name, 0):
+            self._put_off[name] = time.monotonic() + _RETRY_SECONDS
+            with _logged():
+                with suppress(InUse):
+                    self._residents.wake(name)
+                del self._put_off[name]
 
 
 def _closing() -> Problem:

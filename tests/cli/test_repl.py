@@ -1,14 +1,19 @@
 """The chat's commands that need no reply from the model. A real terminal is in test_chat.py."""
 
 from contextlib import nullcontext
+from datetime import datetime
 
 import click
 import pytest
 from click.testing import CliRunner
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
+from prompt_toolkit.input import create_pipe_input
+from prompt_toolkit.output import DummyOutput
 
 from localmem import Agent
 from localmem.cli import repl
+from localmem.memory.reminders import add_reminder
 from tests.memory.leaks import files_holding
 
 
@@ -29,7 +34,7 @@ def recalled():
 def typed(agent, recalled, monkeypatch):
     """Runs a chat in which these lines are typed, and returns what it showed."""
 
-    def prompt(session, _):
+    def prompt(session, _, **__):
         recalled.append(list(session.history.load_history_strings()))
         session.history.append_string(line := input())
         return line
@@ -71,3 +76,27 @@ def test_a_mistake_is_explained_and_the_chat_goes_on(typed):
     shown = typed("/ingest", "/ingest it's", "/ingest /nowhere", "/forget --text", "/forget dragons")
     for cause in ("nothing to ingest", "no such path", "does not exist", "nothing to forget", "Nothing in"):
         assert cause in shown
+
+
+@pytest.mark.parametrize(("keys", "line"), [("l\r", "hello"), ("\x03bye\r", "bye")])
+def test_a_reminder_is_shown_while_the_user_types(keys, line, monkeypatch, capsys):
+    def type_on(agent):
+        show(agent)
+        keyboard.send_text(f"{keys}\x04")
+
+    show, sent = repl.show_reminders, []
+    monkeypatch.setattr(repl, "show_reminders", type_on)
+    monkeypatch.setattr(repl, "_handle", lambda _, line: sent.append(line) or iter(()))
+    monkeypatch.setattr(repl, "_keep_up", lambda *_: None)
+    monkeypatch.setattr(repl, "patch_stdout", lambda raw: nullcontext())
+    monkeypatch.setattr(repl, "repeat_dropped_interrupts", lambda: None)
+    with (
+        Agent.open("ann", "smollm2-135m") as agent,
+        create_pipe_input() as keyboard,
+        create_app_session(keyboard, DummyOutput()),
+    ):
+        record = agent.memory.record
+        add_reminder(record.database, "stretch", datetime.now(), record.add_message("user", "Hi").id)
+        keyboard.send_text("helo\x1b[D")  # and the Left key
+        repl.converse(agent)
+    assert sent == [line] and "stretch" in capsys.readouterr().err

@@ -29,7 +29,10 @@ def _as_text(value: object) -> str:
 
     if value is None or isinstance(value, str):
         return "Done." if value is None else value
-    return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)
+    try:
+        return json.dumps(to_jsonable_python(value, fallback=str), ensure_ascii=False)
+    except ValueError, TypeError:  # the call has worked, and told otherwise the model would repeat it
+        return str(value)
 
 
 def _within_limit(text: str) -> str:

@@ -1,32 +1,20 @@
 """Setting, listing and cancelling reminders."""
 
-import re
 from datetime import datetime
 
-from localmem.agent.dates.times import moment_of, time_phrases
+from localmem.agent.dates.times import moment_of
+from localmem.agent.tools.reminder_requests import REPEATS, answered_time, asked_for, asks_for_list, to_cancel
 from localmem.agent.tools.toolkit import STRING, Final, Lead, Scene, Toolkit, arguments, text
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.tools import Tool
 from localmem.memory.reminders import Reminder, add_reminder, remove_reminder, waiting
-from localmem.memory.words import stems
 
 MAX_WAITING, MAX_TEXT = 100, 500
 WHEN = "When shall I remind you?"
 ONCE_ONLY = "I can only set reminders that come once. Tell me one time."
 
-_ASKS = re.compile(
-    r"\b(?:(?:remind|ping|nudge) me|(?:set|add|create|make)(?: me| up)? a reminder(?: for(?= \w))?)\b"
-    r"(?!,? (?:again,? )?(?:wh(?:at|o|ere|en|ich|y)|how|if)\b)",
-    re.I,
-)
-_IS_NO_REQUEST = re.compile(
-    r"\b(?:not|n['’]?t|never|no need to|did you|you did|they|these|those|always|i) $", re.I
-)
-_REPEATS = re.compile(r"\b(?:every|each) \w+|\b(?:daily|weekly|hourly|monthly)\b(?= at|\W*$| to)", re.I)
-_CANCELS = re.compile(r"\b(?:cancel|delete|remove|drop|clear)\b[^.?!]{0,60}\breminders?\b", re.I)
-_LISTS = re.compile(r"\b(?:what|which|list|show|any)\b[^.?!]{0,20}\breminders\b", re.I)
-_AROUND = re.compile(r"^\W*(?:(?:to|that|about|of)\b\s*)?|[\s,]*(?:please|thanks|thank you)?[\s.?!,]*$", re.I)
+_SET = "I will remind you on"
 _MAX_REQUEST = 1000
 
 
@@ -58,34 +46,37 @@ class Reminders(Toolkit):
         )
 
     def lead(self, scene: Scene) -> Lead:
-        request = scene.request
-        if len(request) > _MAX_REQUEST:
+        if len(scene.request) > _MAX_REQUEST:
             return Lead()
-        if _CANCELS.search(request) and (meant := _meant(request, _waiting(scene))):
+        request = " ".join(scene.request.split())
+        if given := asked_for(request) or _answer(scene, request):
+            return Lead(
+                [Call("set_reminder", {"text": given["text"][:MAX_TEXT], "when": given["when"][:100]})]
+            )
+        if meant := to_cancel(request, _waiting(scene)):
             return Lead([Call("cancel_reminder", {"text": reminder.text}) for reminder in meant])
-        if _CANCELS.search(request) or _LISTS.search(request):
-            return Lead([Call("list_reminders", {})])
-        return Lead(
-            [Call("set_reminder", given) for given in [_asked_for(request) or _answer(scene)] if given]
-        )
+        return Lead([Call("list_reminders", {})] * (meant is not None or asks_for_list(request)))
 
     def set_reminder(self, scene: Scene, text: str, when: str) -> str:
-        if not when.strip() or _REPEATS.search(when):
+        if not when.strip() or REPEATS.search(when):
             return Final(ONCE_ONLY if when.strip() else WHEN)
         if len(_waiting(scene)) >= MAX_WAITING:
             raise LocalmemError(f"{MAX_WAITING} reminders are waiting already. Cancel some.")
         due = moment_of(when, datetime.now().astimezone())
-        add_reminder(scene.memory.record.database, text, due, scene.source)
-        return Final(f"I will remind you on {spelt(due)}: {text}")
+        # A message that is answered again would set it twice.
+        if not any((one.text, spelt(one.due)) == (text, spelt(due)) for one in _waiting(scene)):
+            add_reminder(scene.memory.record.database, text, due, scene.source)
+        return Final(f"{_SET} {spelt(due)}: {text}")
 
     def list_reminders(self, scene: Scene) -> str:
         lines = [f"{spelt(reminder.due)}: {reminder.text}" for reminder in _waiting(scene)]
         return Final("\n".join(["Waiting:", *lines]) if lines else "No reminder is waiting.")
 
     def cancel_reminder(self, scene: Scene, text: str) -> str:
-        for reminder in [reminder for reminder in _waiting(scene) if reminder.text == text][:1]:
-            remove_reminder(scene.memory.record.database, reminder)
-        return Final(f"Cancelled: {text}")
+        if not (reminder := next((one for one in _waiting(scene) if one.text == text), None)):
+            raise LocalmemError("That reminder is no longer waiting. List the reminders.")
+        remove_reminder(scene.memory.record.database, reminder)
+        return Final(f"Cancelled, for {spelt(reminder.due)}: {text}")
 
 
 def spelt(moment: datetime) -> str:
@@ -97,40 +88,10 @@ def _waiting(scene: Scene) -> list[Reminder]:
     return waiting(scene.memory.record.database)
 
 
-def _asked_for(request: str) -> dict[str, str] | None:
-    """Of several times, the one beside "remind me" is the reminder's, and else the last."""
-    if not (cue := _ASKS.search(request)) or _IS_NO_REQUEST.search(request, 0, cue.start()):
-        return None
-    sentence = re.split(r"[.!?]\s", request[: cue.start()])[-1]
-    before, rest = request[: cue.start() - len(sentence)], request[cue.end() :].lstrip()
-    phrases = time_phrases(rest)
-    if repeats := _REPEATS.search(rest):
-        phrases = [slice(*repeats.span())]
-    if (earlier := time_phrases(sentence)) and not (phrases and phrases[0].start == 0):
-        when = sentence[earlier[-1]]
-    elif phrases:
-        place = phrases[0] if phrases[0].start == 0 else phrases[-1]
-        when, rest = rest[place], f"{rest[: place.start].rstrip()} {rest[place.stop :].lstrip()}"
-    elif re.match(r"to |later|in \w+ \w+ to ", rest) or "reminder" in cue[0].casefold():
-        when = ""
-    else:
-        return None  # as in "Remind me of my locker code"
-    return {"text": (_AROUND.sub("", rest) or before.strip() or request)[:MAX_TEXT], "when": when[:100]}
-
-
-def _answer(scene: Scene) -> dict[str, str] | None:
-    """To the question of when."""
+def _answer(scene: Scene, request: str) -> dict[str, str] | None:
+    """A time for the reminder that has just not been set."""
     match scene.queue[-4:]:
-        case [called, result, *_] if result.content in (WHEN, ONCE_ONLY) and called.calls:
-            for place in time_phrases(scene.request)[:1]:
-                return {"text": called.calls[0]["arguments"]["text"], "when": scene.request[place]}
+        case [called, result, _, _] if result.name == "set_reminder" and not result.content.startswith(_SET):
+            if called.calls and (when := answered_time(request)):
+                return {"text": called.calls[0]["arguments"].get("text", request), "when": when}
     return None
-
-
-def _meant(request: str, reminders: list[Reminder]) -> list[Reminder]:
-    """None, if it is unclear which."""
-    named = stems(request) - stems("cancel delete remove drop clear reminder please last")
-    if not named:
-        return reminders if len(reminders) == 1 or re.search(r"\ball\b", request, re.I) else []
-    fitting = [reminder for reminder in reminders if named & stems(reminder.text)]
-    return fitting if len(fitting) == 1 else []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from localmem.agent.language.orders import without_opening
 from localmem.agent.tools.toolkit import STRING, Final, Lead, Scene, Toolkit, arguments, text
 from localmem.grammar.calls import Call
 from localmem.inference.tools import Tool
@@ -10,7 +11,7 @@ from localmem.inference.tools import Tool
 MAX_DEPTH, MAX_TASK = 2, 2000
 
 _ASKS = re.compile(
-    r"\W*(?:please )?(?:(?:use|have|ask|let|get|send) an? sub-?agent(?: to)?|delegate(?: this)?:) (.+)",
+    r"(?:(?:use|have|ask|let|get|send) an? sub-?agent(?: to)?|delegate(?: this)?:) (.+)",
     re.I | re.S,
 )
 
@@ -34,7 +35,7 @@ class Subagents(Toolkit):
         return self._bound(scene, delegate=arguments(task=text(1, MAX_TASK), tools=names).copy)
 
     def lead(self, scene: Scene) -> Lead:
-        asked = _ASKS.fullmatch(scene.request) if len(scene.request) <= MAX_TASK else None
+        asked = _ASKS.fullmatch(without_opening(scene.request)) if len(scene.request) <= MAX_TASK else None
         return Lead([Call("delegate", {"task": asked[1], "tools": self._names})] if asked else [])
 
     def delegate(self, scene: Scene, task: str, tools: list[str]) -> str:

@@ -66,7 +66,7 @@ def read_skill(path: Path) -> Skill:
     if not (isinstance(description, str) and 0 < len(description.strip()) <= MAX_DESCRIPTION):
         raise LocalmemError(f"It needs a description of up to {MAX_DESCRIPTION:,} characters. Write one.")
     needs = front.get("allowed-tools")
-    needs = tuple(needs.split()) if isinstance(needs, str) else ()
+    needs = tuple(needs.replace(",", " ").split()) if isinstance(needs, str) else ()
     return Skill(name, " ".join(description.split()), parts[2].strip(), path.parent, needs)
 
 

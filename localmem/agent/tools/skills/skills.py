@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from localmem.agent.pages import terms_of
+from localmem.agent.language.orders import leads_to_order, without_opening
 from localmem.agent.tools.permissions import Permissions
 from localmem.agent.tools.skills import files
 from localmem.agent.tools.skills.files import Skill, find_skills, skill_text
@@ -27,9 +27,12 @@ _USES = re.compile(
     r"\b(?:use|run|load|follow|apply) (?:the |my |your )?(?:skill ([\w-]+)|([\w-]+) skill\b)", re.I
 )
 _SAVES = re.compile(
-    r"\b(?:save|keep|turn|remember)\b.{0,40}\b(?:as|into) a skill\b(?:,? (?:called|named) (.+))?", re.I
+    r"\b(?:save|keep|turn|remember) (?:(?:all )?(?:this|that|it|these|those)(?: steps| procedure)?"
+    r"|what (?:you|we)\b[\w'’ ]{0,30}) (?:as|into) a (?:new )?skill"
+    r"(?:,? (?:called|named) (.+)|(?:,? please)?\W*$)",
+    re.I,
 )
-_NOT_WANTED = re.compile(r"\b(?:not|never|i|we|what|why|how|who)\b|n['’]t\b", re.I)
+_FILLERS = {"a", "about", "for", "me", "my", "now", "our", "please", "the", "this", "up", "your"}
 _MAX_REQUEST = 200
 _LAST_REQUESTS = 5
 
@@ -86,7 +89,7 @@ class Skills(Toolkit):
         request = scene.request
         if len(request) > _MAX_REQUEST:
             return Lead()
-        if saves := _SAVES.search(request):
+        if (saves := _SAVES.search(request)) and leads_to_order(request[: saves.start()]):
             if not (steps := _what_was_done(scene)):
                 return Lead(otherwise=NOTHING_TO_SAVE)
             name = "-".join(re.findall("[a-z0-9]+", (saves[1] or steps[0]).casefold())[:5])[:60].strip("-")
@@ -113,6 +116,12 @@ class Skills(Toolkit):
     def save_skill(self, scene: Scene, name: str, description: str, instructions: str) -> str:
         if not (description.strip() and instructions.strip()):
             raise LocalmemError("A skill needs a description and instructions. Give both.")
+        if not re.fullmatch(files.NAME, name):
+            raise LocalmemError(
+                "A skill's name has only small letters, digits and single hyphens. Change it."
+            )
+        if name not in self.skills and len(self.skills) >= files.MAX_SKILLS:
+            raise LocalmemError(f"There are {files.MAX_SKILLS} skills already. Remove some.")
         path = Path(os.path.realpath(self._own / name / files.FILE))
         new = skill_text(name, description, instructions).encode()
         write(path, name, path.read_bytes() if path.exists() else None, new, self._permissions, "skill")
@@ -123,16 +132,10 @@ class Skills(Toolkit):
         self.skills, self.problems = find_skills([SHIPPED, self._own, *self._folders])
 
     def _asked_for(self, request: str) -> list[str]:
-        """Outright, or by an order that has the words of its name or is mostly words of its description."""
         if (named := _USES.search(request)) and (name := (named[1] or named[2]).casefold()) in self.skills:
-            return [name]
-        words = terms_of(request) - terms_of("up now your our")
-        return [
-            skill.name
-            for skill in ([] if _NOT_WANTED.search(request) else self.skills.values())
-            for name, about in [(terms_of(skill.name), terms_of(skill.description))]
-            if len(words) > 1 and (words <= name | about or (len(name) > 1 and name <= words))
-        ]
+            return [name] * leads_to_order(request[: named.start()])
+        words = _words(without_opening(request))
+        return [skill.name for skill in self.skills.values() if len(words) > 1 and _is_for(words, skill)]
 
 
 def loaded_skills(scene: Scene) -> list[str]:
@@ -142,7 +145,24 @@ def loaded_skills(scene: Scene) -> list[str]:
     return [call["arguments"].get("name") for call in calls if call["name"] == "load_skill"]
 
 
+def _is_for(order: list[str], skill: Skill) -> bool:
+    """It begins as the skill's name or description does, and has only their words.
+
+    To ask for one of the steps is not to ask for them all.
+    """
+    name, about, words = _words(skill.name), _words(skill.description), set(order)
+    is_step = any(words <= set(_words(step)) for step in _STEP.findall(skill.body))
+    is_named = order[0] in (*name[:1], *about[:1]) and not words.isdisjoint(name)
+    return is_named and words <= {*name, *about} and not is_step
+
+
+def _words(text: str) -> list[str]:
+    return [word.removesuffix("s") for word in re.findall(r"\w+", text.casefold()) if word not in _FILLERS]
+
+
 def _files(skill: Skill) -> list[str]:
+    if not skill.folder.is_dir():
+        return []
     return [name for name in Folder(skill.folder, is_closed=False).files() if name != files.FILE][:100]
 
 

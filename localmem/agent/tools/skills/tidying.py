@@ -4,16 +4,21 @@ import re
 from datetime import date
 
 from localmem.agent.dates.words import MONTHS
-from localmem.agent.language import wording
 from localmem.agent.tools.toolkit import STRING, Final, Lead, Scene, Toolkit, arguments
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.tools import Tool
 from localmem.memory.facts import Fact
-from localmem.memory.words import stems
 
 _MAX_LINES = 300
 _DATE = re.compile(rf"\((\d\d?) ({MONTHS}) (\d{{4}})\)", re.I)  # as it is written beside "tomorrow"
+# Of other things that have a date, such as a birthday or a new job, something is still true afterwards.
+_PASSES = re.compile(
+    r"\b(?:appointment|meeting|interview|exam|flight|lunch|dinner|concert|lesson|check-?up|haircut"
+    r"|(?:see|seeing|to|at) the (?:dentist|doctor|vet))\b",
+    re.I,
+)
+_SAYS_MORE = re.compile(r"[,;]|[.!?] |\b(?:and|but|because|so|as|since|for|who|which|from|start\w*)\b", re.I)
 _REVIEWS = re.compile(r"\W*review (?:the |my |your )?memory\W*", re.I)
 _ARCHIVES = re.compile(r"\W*archive (?:each|every|the|those) lines?\b.*", re.I)
 
@@ -26,28 +31,32 @@ class Tidying(Toolkit):
     )
 
     def tools(self, scene: Scene) -> list[Tool]:
-        asked = max((message.id for message in scene.queue if message.role == "user"), default=0)
-        is_reviewed = any(message.name == "review_memory" for message in scene.queue if message.id > asked)
-
         def archiving() -> dict[str, object]:
-            return arguments(line={"enum": [fact.text for fact in _lines(scene)]})
+            return arguments(line={"enum": [fact.text for fact in _untidy(scene)]})
 
-        return self._bound(scene, review_memory=None, **({"archive_line": archiving} if is_reviewed else {}))
+        later = {"archive_line": archiving} if _is_reviewed(scene) else {}
+        return self._bound(scene, review_memory=None, **later)
 
     def lead(self, scene: Scene) -> Lead:
-        if _ARCHIVES.fullmatch(scene.request):
-            return Lead([Call("archive_line", {"line": line}) for line in _untidy(scene)])
+        if _ARCHIVES.fullmatch(scene.request) and _is_reviewed(scene):
+            calls = [Call("archive_line", {"line": fact.text}) for fact in _untidy(scene)]
+            return Lead(calls, otherwise="" if calls else "I have moved nothing.")
         return Lead([Call("review_memory", {})] * bool(_REVIEWS.fullmatch(scene.request)))
 
     def review_memory(self, scene: Scene) -> str:
-        found = [f'"{line}" {reason}' for line, reason in _untidy(scene).items()]
+        found = [f'"{fact.text}" {reason}' for fact, reason in _untidy(scene).items()]
         return Final("\n".join(found) or "No line of memory repeats another, or is past.")
 
     def archive_line(self, scene: Scene, line: str) -> str:
-        if not (fact := next((fact for fact in _lines(scene) if fact.text == line), None)):
-            raise LocalmemError("No block has that line now. Review the memory again.")
+        if not (fact := next((fact for fact in _untidy(scene) if fact.text == line), None)):
+            raise LocalmemError("The review does not name that line. Review the memory again.")
         scene.memory.record.facts.spill(fact.id, source=scene.source)
         return Final(f"Moved to the notes: {line}")
+
+
+def _is_reviewed(scene: Scene) -> bool:
+    asked = max((message.id for message in scene.queue if message.role == "user"), default=0)
+    return any(message.name == "review_memory" for message in scene.queue if message.id > asked)
 
 
 def _lines(scene: Scene) -> list[Fact]:
@@ -58,24 +67,29 @@ def _lines(scene: Scene) -> list[Fact]:
     return [fact for label in labels for fact in record.facts.current(label)][-_MAX_LINES:]
 
 
-def _untidy(scene: Scene) -> dict[str, str]:
-    """Lines, each with its reason. One repeats another if that has all its words, and denies as it does."""
+def _untidy(scene: Scene) -> dict[Fact, str]:
+    """Lines, each with its reason."""
     facts = _lines(scene)
-    words = {fact.id: stems(fact.english) for fact in facts}
-    found: dict[str, str] = {}
-    for fact in facts:
-        for other in facts:
-            is_within = other is not fact and words[fact.id] and words[fact.id] <= words[other.id]
-            if is_within and other.text not in found and _is_alike(fact.english, other.english):
-                found[fact.text] = f'repeats "{other.text}"'
-        days = [
-            (int(y), MONTHS.split("|").index(m.lower()) + 1, int(d)) for d, m, y in _DATE.findall(fact.text)
-        ]
-        if days and fact.time.timetuple()[:3] <= min(days) and max(days) < date.today().timetuple()[:3]:
-            found[fact.text] = "was a plan for a day that is past."
+    found = {fact: "was a plan for a day that is past." for fact in facts if _is_past(fact)}
+    said = [(fact, _plain(fact.text)) for fact in facts if fact not in found]
+    for fact, words in said:
+        # To share words is not enough: "Ann owes Bob" has all those of "Bob owes Ann".
+        starts = (f"{words} and ", f"{words}, and ", f"{words}. ", f"{words}; ")
+        for other, whole in said:
+            is_within = whole == words or whole.startswith(starts)
+            if is_within and other is not fact and other.label == fact.label and other not in found:
+                found[fact] = f'repeats "{other.text}"'
     return found
 
 
-def _is_alike(one: str, other: str) -> bool:
-    cues = (wording.NEGATES, wording.PAST, wording.RELATION)
-    return all(bool(cue.search(one)) == bool(cue.search(other)) for cue in cues)
+def _plain(line: str) -> str:
+    line = re.sub(r"\bi['’]m\b", "i am", line.casefold())
+    return " ".join(line.removeprefix("- ").split()).rstrip(".!")
+
+
+def _is_past(fact: Fact) -> bool:
+    months = MONTHS.split("|")
+    days = [(int(y), months.index(m.lower()) + 1, int(d)) for d, m, y in _DATE.findall(fact.text)]
+    if not (days and _PASSES.search(fact.text)) or _SAYS_MORE.search(fact.text):
+        return False
+    return fact.time.timetuple()[:3] < min(days) and max(days) < date.today().timetuple()[:3]
