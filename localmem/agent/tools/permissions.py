@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Literal, get_args
 
 from localmem.errors import LocalmemError, suggest
@@ -63,6 +64,8 @@ def _read_rule(rule: str) -> tuple[str, str]:
         raise LocalmemError(f"The rule {rule!r} has nothing after its colon. Add that, or write {kind!r}.")
     if kind == "run" and pattern and not _words(pattern):
         raise LocalmemError(f"The rule {rule!r} has shell syntax. Give first words, as in 'run:git status'.")
+    if kind == "write" and (pattern.startswith(("/", "~/")) or ".." in pattern.split("/")):
+        raise LocalmemError(f"The rule {rule!r} fits no file. Give a path from the workspace: 'write:src'.")
     return kind, pattern
 
 
@@ -70,6 +73,9 @@ def _covers(pattern: str, action: Action) -> bool:
     if pattern and action.kind == "run":
         allowed = _words(pattern)
         return _words(action.target)[: len(allowed)] == allowed
+    if pattern and action.kind == "write":  # a folder stands for all that is in it
+        path = PurePosixPath(pattern)
+        return PurePosixPath(action.target).is_relative_to(path) or fnmatchcase(action.target, str(path))
     return fnmatchcase(action.target, pattern or "*")
 
 

@@ -32,13 +32,26 @@ def run(command: str, folder: Path, seconds: float, added: Mapping[str, str]) ->
             start_new_session=True,
         )
         try:
-            verdict = _watch(process, output.fileno(), seconds)
+            with _guard(process.pid):
+                verdict = _watch(process, output.fileno(), seconds)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         output.seek(0)
         return verdict, output.read(MAX_OUTPUT_BYTES).decode(errors="replace").strip("\n")
+
+
+def _guard(group: int) -> subprocess.Popen[bytes]:
+    """Ends the group when its pipe closes, so that the command does not outlive a localmem that is killed."""
+    return subprocess.Popen(
+        f"read _; kill -s KILL -- -{group}",
+        shell=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _watch(process: subprocess.Popen[bytes], output: int, seconds: float) -> str:

@@ -7,16 +7,19 @@ import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 from localmem.agent.tools.permissions import Action, Kind, Permissions
+from localmem.agent.tools.workspace.encoding import saved_as, with_line_feeds
 from localmem.errors import LocalmemError
-from localmem.memory.documents.decoding import encoding_of
 
 MAX_RUN = 8  # lines that one edit replaces
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+_HUNK_START = re.compile(r"(?<=[-+])\d+")
+_CONTEXT = 2  # lines around a change
 
 
 class Passages:
@@ -24,45 +27,66 @@ class Passages:
 
     def __init__(self, lines: list[str]) -> None:
         self._lines = lines
-        self._starts = defaultdict[str, list[int]](list)
-        for index, line in enumerate(lines):
-            self._starts[line.strip()].append(index)
+        self._sequels: dict[tuple[str, ...], dict[str, list[int]]] = {}
 
     def unique(self, starts: Iterable[int]) -> Iterator[str]:
         """Those that begin at these lines and stand in the file once."""
         for start in starts:
-            for end in range(start + 1, min(start + MAX_RUN, len(self._lines)) + 1):
-                run = "\n".join(self._lines[start:end])
-                if self._lines[start].strip() and self._lines[end - 1].strip() and self.place(run) == start:
+            lines = self._lines[start : start + MAX_RUN]
+            bare = tuple(line.strip() for line in lines)
+            for size in range(1, len(lines) + 1):
+                if bare[0] and bare[size - 1] and len(self._starts(bare[:size])) == 1:
+                    run = "\n".join(lines[:size])
                     yield from dict.fromkeys([run, run.strip()])
 
     def place(self, text: str) -> int | None:
         """The line at which `text` begins, if there is exactly one."""
         text, lines = text.strip(), self._lines
-        size, starts = text.count("\n") + 1, self._starts.get(text.partition("\n")[0].strip(), ())
+        size, first = text.count("\n") + 1, text.partition("\n")[0].strip()
+        starts = (at for at, line in enumerate(lines) if first and line.strip() == first)
         found = list(islice((at for at in starts if "\n".join(lines[at : at + size]).strip() == text), 2))
         return found[0] if len(found) == 1 else None
+
+    def _starts(self, run: tuple[str, ...]) -> list[int]:
+        """Runs that begin alike are told apart once, as a data file has the same line in very many places."""
+        if (before := run[:-1]) not in self._sequels:
+            sequels = self._sequels[before] = defaultdict(list)
+            for at in self._starts(before) if before else range(len(self._lines)):
+                if at + len(before) < len(self._lines):
+                    sequels[self._lines[at + len(before)].strip()].append(at)
+        return self._sequels[before][run[-1]]
 
 
 def replaced(data: bytes, name: str, old: str, new: str) -> bytes:
     """All else stays byte for byte: the encoding, and each line's ending."""
-    encoding, text = _exactly(data, name)
-    parts = _LINE_END.split(text)
-    lines, ending = parts[::2], (parts[1:2] or ["\n"])[0]
+    parts = _LINE_END.split(_exactly(data, name))
+    lines, endings = parts[::2], parts[1::2]
     if (start := Passages(lines).place(old)) is None:
         raise LocalmemError(f"{name} does not hold those lines exactly once. Read it again.")
-    end, indent = start + old.strip().count("\n") + 1, lines[start].removesuffix(lines[start].lstrip())
-    if not (old.startswith(indent) or new[:1].isspace()):
-        new = indent + new
-    middle = _LINE_END.sub(ending, new.removesuffix("\n")) if new.strip() else None
-    after = parts[2 * end - (middle is not None) :]
-    return _encoded("".join([*parts[: 2 * start], middle or "", *after]), encoding, name)
+    last = start + old.strip().count("\n")
+    if not new.strip():
+        return _encoded("".join([*parts[: 2 * start], *parts[2 * last + 2 :]]), data, name)
+    new = with_line_feeds(new).removesuffix("\n")
+    # The space around the lines stays, unless either text speaks of it.
+    indent, tail = (
+        lines[start].removesuffix(lines[start].lstrip()),
+        lines[last].removeprefix(lines[last].rstrip()),
+    )
+    new = indent * (not (old.startswith(indent) or new[0].isspace())) + new
+    new += tail * (not (old.endswith(tail) or new[-1].isspace()))
+    theirs = chain(endings[start:last], repeat(endings[min(last, len(endings) - 1)] if endings else "\n"))
+    middle = re.sub("\n", lambda _: next(theirs), new)
+    return _encoded("".join([*parts[: 2 * start], middle, *parts[2 * last + 1 :]]), data, name)
 
 
 def rewritten(data: bytes | None, name: str, content: str) -> bytes:
-    encoding, text = _exactly(data or b"", name)
-    ending = "".join(_LINE_END.findall(text)[:1]) or "\n"
-    return _encoded(_LINE_END.sub(ending, content.removesuffix("\n") + "\n" * bool(content)), encoding, name)
+    """Saved as the file was, which may be with no final line ending."""
+    text = _exactly(data or b"", name)
+    ending = found[0] if (found := _LINE_END.search(text)) else "\n"
+    final = "\n" * (bool(content) and text[-1:] in ("", "\r", "\n"))
+    return _encoded(
+        (with_line_feeds(content).removesuffix("\n") + final).replace("\n", ending), data or b"", name
+    )
 
 
 def write(
@@ -71,6 +95,8 @@ def write(
     """Whole or not at all, once the diff is approved, and only if the file is still as the diff has it."""
     if old is not None and not os.access(path, os.W_OK):
         raise LocalmemError(f"{name} is read-only. The user can make it writable.")
+    if not (folder := next(filter(Path.exists, path.parents))).is_dir():
+        raise LocalmemError(f"{folder.name} is a file, so it cannot hold {name}. Give another path.")
     permissions.require(Action(kind, name, diff(name, old, new)))
     if Path(os.path.realpath(path)) != path or (path.read_bytes() if path.exists() else None) != old:
         raise LocalmemError(f"{name} has changed meanwhile, so nothing was written. Read it again.")
@@ -79,6 +105,8 @@ def write(
     try:
         with draft.open("xb") as file:
             if old is not None:
+                with suppress(OSError):  # only root can give a file away, as in a container
+                    os.chown(draft, path.stat().st_uid, path.stat().st_gid)
                 shutil.copymode(path, draft)
             file.write(new)
             file.flush()
@@ -89,21 +117,39 @@ def write(
 
 
 def diff(name: str, old: bytes | None, new: bytes) -> str:
-    before, after = (_LINE_END.split(_exactly(data or b"", name)[1])[::2] for data in (old, new))
+    before, after = (with_line_feeds(_exactly(data or b"", name)).split("\n") for data in (old, new))
     before, after = (lines[: len(lines) - (not lines[-1])] for lines in (before, after))
+    if before == after:
+        return "An empty file." if old is None else "Only line endings change."
+    # difflib takes minutes over a large file, so it gets only the part that differs.
+    same = _alike(before, after)
+    head, tail = max(same - _CONTEXT, 0), max(_alike(before[same:][::-1], after[same:][::-1]) - _CONTEXT, 0)
+    before, after = (lines[head : len(lines) - tail] for lines in (before, after))
     source = "/dev/null" if old is None else f"a/{name}"
-    return "\n".join(difflib.unified_diff(before, after, source, f"b/{name}", lineterm="", n=2))
+    return "\n".join(
+        _HUNK_START.sub(lambda number: str(int(number[0]) + head), line) if line.startswith("@@") else line
+        for line in difflib.unified_diff(before, after, source, f"b/{name}", lineterm="", n=_CONTEXT)
+    )
 
 
-def _exactly(data: bytes, name: str) -> tuple[str, str]:
-    encoding = encoding_of(data) if data else "utf-8"
-    if not encoding or (text := data.decode(encoding, "replace")).encode(encoding, "replace") != data:
-        raise LocalmemError(f"{name} is not text that can be changed without harm. Save it as UTF-8.")
-    return encoding, text
+def _alike(one: list[str], other: list[str]) -> int:
+    """The number of first lines that they share."""
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
-def _encoded(text: str, encoding: str, name: str) -> bytes:
+def _exactly(data: bytes, name: str) -> str:
+    mark, encoding = saved_as(data)
+    if encoding:
+        text = data.removeprefix(mark).decode(encoding, "replace")
+        if mark + text.encode(encoding, "replace") == data:
+            return text
+    raise LocalmemError(f"{name} is not text that can be changed without harm. Save it as UTF-8.")
+
+
+def _encoded(text: str, like: bytes, name: str) -> bytes:
+    mark, encoding = saved_as(like)
     try:
-        return text.encode(encoding)
+        return mark + text.encode(encoding or "utf-8")
     except UnicodeEncodeError:
         raise LocalmemError(f"{name} is in {encoding}, which cannot hold that. Save it as UTF-8.") from None

@@ -4,17 +4,19 @@ import os
 import re
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from localmem.agent.tools.workspace.encoding import text_of
 from localmem.errors import LocalmemError
-from localmem.memory.documents.decoding import decode
 from localmem.memory.documents.survey import Survey
 from localmem.paths import cache, home
 
-MAX_FILES, MAX_FILE_BYTES = 50_000, 4_000_000
+MAX_FILES, MAX_FILE_BYTES = 50_000, 10_000_000
 
 _PATH = re.compile(r"[\w./@+-]+")
 _QUOTED = re.compile(r"""(?<=[`'"])[^`'"\n]{1,200}(?=[`'"])""")
+_CONTROL = re.compile("[\0-\x1f]")
 _MAX_WORDS = 2000
 _FRESH = 50  # a listing holds for so many times as long as it took
 
@@ -26,20 +28,20 @@ class Folder:
             raise LocalmemError(f"{root} is not a folder. Give the folder to work in.")
         # Settings name programs to run, and so does git's own folder.
         self._closed = [Path(os.path.realpath(folder)) for folder in (home(), cache()) if is_closed]
-        self._listed: tuple[float, list[str]] = 0, []
-        self.resolve(".")
-        self.files()
+        started = time.monotonic()
+        self._keep(self._survey(self.resolve(".")), started)
 
     def resolve(self, name: str) -> Path:
-        if "\0" in name:
+        if _CONTROL.search(name):
             raise LocalmemError(f"{name!r:.100} is no path. Give one within the workspace.")
-        path = Path(os.path.realpath(self.root / name))
-        if not path.is_relative_to(self.root):
+        # As strings, since a search does this for each file, and paths take several times as long.
+        path = os.path.realpath(os.path.join(self.root, name))
+        if not _as_folder(path).startswith(root := _as_folder(self.root)):
             raise LocalmemError(f"{name!r:.100} leads out of the workspace. Give a path within it.")
-        in_git = any(part.casefold().rstrip(". ") == ".git" for part in path.relative_to(self.root).parts)
-        if in_git or any(path.is_relative_to(folder) for folder in self._closed):
+        in_git = any(part.casefold().rstrip(". ") == ".git" for part in path[len(root) :].split(os.sep))
+        if in_git or _as_folder(path).startswith(tuple(map(_as_folder, self._closed))):
             raise LocalmemError(f"{path} belongs to git or to localmem, and is closed. Give another path.")
-        return path
+        return Path(path)
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -48,13 +50,21 @@ class Folder:
         """Shallow ones first. Those that are hidden or ignored by git are left out."""
         if (path := self.resolve(folder)) != self.root:
             return self._survey(path)
-        if (started := time.monotonic()) > self._listed[0]:
-            names = self._survey(path)
-            self._listed = time.monotonic() + _FRESH * (time.monotonic() - started), names
-        return self._listed[1]
+        if (started := time.monotonic()) > self._fresh_until:
+            names = self._listed
+            with suppress(LocalmemError):  # a command has filled it, which must not end every later turn
+                names = self._survey(path)
+            self._keep(names, started)
+        return self._listed
 
     def has_changed(self) -> None:
-        self._listed = 0, []
+        self._fresh_until = 0.0
+
+    def too_large(self, names: Iterable[str]) -> list[str]:
+        paths = ((name, f"{self.root}/{name}") for name in names)
+        return [
+            name for name, path in paths if os.path.isfile(path) and os.path.getsize(path) > MAX_FILE_BYTES
+        ]
 
     def named_in(self, texts: Iterable[str]) -> list[str]:
         """The files and folders that exist under names which the texts hold, listed or not."""
@@ -71,10 +81,16 @@ class Folder:
             raise LocalmemError(f"{name} is over {MAX_FILE_BYTES // 10**6} MB. Use a command on it.")
         return path.read_bytes()
 
-    def lines(self, name: str) -> list[str]:
-        if (text := decode(data) if (data := self.data(name)) else "") is None:
+    def text(self, name: str) -> str:
+        if (text := text_of(self.data(name))) is None:
             raise LocalmemError(f"{name} is not text. Use a command on it.")
-        return text.removesuffix("\n").split("\n")
+        return text.removesuffix("\n")
+
+    def lines(self, name: str) -> list[str]:
+        return self.text(name).split("\n")
+
+    def _keep(self, names: list[str], started: float) -> None:
+        self._listed, self._fresh_until = names, time.monotonic() + _FRESH * (time.monotonic() - started)
 
     def _existing(self, word: str) -> str | None:
         try:
@@ -85,6 +101,10 @@ class Folder:
     def _survey(self, path: Path) -> list[str]:
         survey = Survey((), (), most=MAX_FILES, closed=self._closed)
         survey.add(path)
-        start = len(str(self.root).rstrip(os.sep)) + 1
+        start = len(_as_folder(self.root))
         names = (found.path[start:].replace(os.sep, "/") for found in survey.files.values())
         return sorted(filter(str.isprintable, names), key=lambda name: (name.count("/"), name))
+
+
+def _as_folder(path: str | Path) -> str:
+    return str(path).rstrip(os.sep) + os.sep

@@ -9,7 +9,7 @@ from functools import cache
 from localmem.agent.tools.permissions import Action, Permissions
 from localmem.agent.tools.toolkit import STRING, Final, Lead, Scene, Toolkit, arguments, text
 from localmem.agent.tools.workspace import admitted, commands, editing
-from localmem.agent.tools.workspace.folder import Folder
+from localmem.agent.tools.workspace.folder import MAX_FILE_BYTES, Folder
 from localmem.agent.tools.workspace.leading import Leader
 from localmem.agent.tools.workspace.searching import search
 from localmem.errors import LocalmemError
@@ -93,12 +93,16 @@ class Workspace(Toolkit):
         return Final(listing) if scene.pager.holds(listing) else listing
 
     def search_files(self, scene: Scene, query: str, folder: str = ".") -> str:
-        found = search(self._folder, self._folder.files(folder), query)
+        found = search(self._folder, paths := self._folder.files(folder), query)
         if scene.is_led and not re.search(r"\b(?:use|call|import|mention|all|every)", scene.request, re.I):
             found = [line for line in found if line.defined == query] or found  # it would mix them up
         most = _LED_HITS if scene.is_led else MAX_HITS
-        more = [f"[{len(found) - most} more lines match. Search for something longer.]"] * (len(found) > most)
-        return "\n".join([*map(str, found[:most]), *more * (not scene.is_led)]) or "Nothing found."
+        shown = [*map(str, found[:most])] or ["Nothing found."]
+        if len(found) > most and not scene.is_led:
+            shown.append(f"[At least {len(found) - most} more lines match. Search for something longer.]")
+        if not (found and scene.is_led) and (large := self._folder.too_large(paths)):
+            shown.append(f"[Not searched, being over {MAX_FILE_BYTES // 10**6} MB: {', '.join(large)[:200]}]")
+        return "\n".join(shown)
 
     def read_file(self, scene: Scene, path: str, line: int = 1) -> str:
         lines, start = self._folder.lines(path), int(line) - 1
@@ -124,9 +128,8 @@ class Workspace(Toolkit):
         self._folder.has_changed()
         verdict, output = commands.run(command, self._folder.root, self._seconds, self._environment)
         if scene.is_led and verdict == commands.SUCCEEDED and len(command) < 100:
-            self.note_project(
-                scene, f"This command works: `{command}`"
-            )  # which such a model would never think of
+            # Such a model would never think of noting it.
+            self.note_project(scene, f"This command works: `{command}`")
         if scene.pager.holds(whole := f"{verdict}\n{output}".strip()):
             return Final(whole)
         ending = "\n".join(output[-600:].split("\n")[-_LAST_LINES:])
