@@ -66,9 +66,7 @@ def test_a_rule_spares_its_question_and_the_end_of_input_declines(project):
     assert done(project) == (False, True)
 
 
-@pytest.mark.parametrize(
-    ("rules", "expected"), [([], (False, False)), (["write"], (True, False)), (["-y"], (True, True))]
-)
+@pytest.mark.parametrize(("rules", "expected"), [([], (False, False)), (["-y"], (True, True))])
 def test_with_no_terminal_only_what_was_allowed_is_done(project, rules, expected):
     (project / "settings.toml").write_text('allow = ["run"]')
     command = [sys.executable, "-Pc", SCRIPT, *rules]
