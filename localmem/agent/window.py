@@ -189,7 +189,7 @@ class Window:
     def _share_room(self) -> None:
         has_documents = bool(self.record.documents)
         role = GUIDED if self.is_guided else EXPLICIT + WITH_DOCUMENTS * has_documents
-        briefs = self._toolbox.brief(self._memory, self.is_led)
+        briefs = [self._clip(one, self.limit // 5) for one in self._toolbox.brief(self._memory, self.is_led)]
         self._instructions = "\n".join([TASK if self.is_task else role, *briefs])
         self._tools = [*declared(has_documents) * self.has_memory_functions, *self._toolbox.declared]
         self._tools *= not self.is_led

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
+from operator import eq
 
 from localmem.grammar.automaton import Automaton, TooLarge, intersection, of_words, trie
 from localmem.grammar.machine import machine
@@ -95,7 +95,7 @@ def literals(texts: Iterable[str]) -> Node:
 def _forked(texts: list[str], depth: int) -> Node:
     if len(texts) < 2 or depth > _MOST_FORKS:
         return choice([Literal(text) if text else EMPTY for text in texts])
-    shared = commonprefix([texts[0], texts[-1]])  # noqa: RUF071 (these are not paths)
+    shared = "".join(a for a, _ in takewhile(lambda pair: eq(*pair), zip(texts[0], texts[-1], strict=False)))
     groups = groupby([text[len(shared) :] for text in texts], key=lambda text: text[:1])
     forks = choice([_forked(list(group), depth + 1) for _, group in groups])
     return sequence(Literal(shared) if shared else EMPTY, forks)

@@ -21,7 +21,7 @@ class Script:
         monkeypatch.setitem(vars(model), "generate", self.generate)
         monkeypatch.setitem(vars(model.engine), "predict", self.predict)
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         return self.model.prompter.format.syntax.write([Call(name, arguments)])
 
     def generate(self, prompt, *arguments, **options):

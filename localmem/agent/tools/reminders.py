@@ -19,7 +19,7 @@ _MAX_REQUEST = 1000
 
 
 class Reminders(Toolkit):
-    has_answers = can_be_lent = False
+    has_answers = can_be_lent = has_long_results = False
     declared = (
         Tool(
             "set_reminder",

@@ -25,7 +25,10 @@ class Toolbox:
         working = self._kept(tool for kit in kits if kit.has_answers for tool in kit.declared)
         ours = [tool.name for kit in kits if kit.can_be_lent for tool in self._kept(kit.declared)]
         self.has_answers, self.has_own_tools = bool(working), bool(ours)
-        added = [*[LongResults()] * bool(working), *[Subagents(ours)] * (bool(ours) and depth < MAX_DEPTH)]
+        added = [
+            *[LongResults()] * any(kit.declared and kit.has_long_results for kit in kits),
+            *[Subagents(ours)] * (bool(ours) and depth < MAX_DEPTH),
+        ]
         self._kits = [
             kit
             for kit in (*kits, *added)

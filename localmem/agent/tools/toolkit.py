@@ -63,6 +63,7 @@ class Toolkit:
     declared: Sequence[Tool] = ()  # as the prompt shows them, at every step
     has_answers = True  # to questions that memory cannot answer
     can_be_lent = True  # to a subagent
+    has_long_results = True
     companions: Sequence[Toolkit] = ()  # which come with it
 
     def brief(self, memory: Memory, is_led: bool) -> str:

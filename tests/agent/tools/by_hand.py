@@ -28,4 +28,5 @@ def led(model, monkeypatch):
     """With nothing saved from the chat, which would take longer than all the rest."""
     monkeypatch.setattr(model, "spec", replace(model.spec, memory="guided"))
     monkeypatch.setattr("localmem.agent.guided.guide.Guide.review", lambda *_, **__: iter(()))
+    monkeypatch.setitem(vars(model), "aside", model)  # a copy made now would stay scripted
     return model

@@ -12,7 +12,7 @@ SUFFIXES = (".md", ".rst", ".txt")
 _FILES, _LINES, _CHARACTERS = 5, 500, 300
 _QUOTED = re.compile(r"`([^`]+)`")
 _BARE = re.compile(r"\s*(?:[$>] )?((?:\./)?[a-z][\w./-]*(?: \S+){0,8}?)(?:(?<![.,:])|(?<= \.))(?: +#.*)?")
-_SENTENCE = re.compile(r"[A-Z`][^\n]{20,300}?[.:](?=\s|$)(?:\s+`*[a-z]+(?: [\w./-]+){1,8}`*(?=  |$))?")
+_SENTENCE = re.compile(r"[A-Z`][^\n]{10,300}?[.:](?=\s|$)(?:\s+`*[a-z]+(?: [\w./-]+){1,8}`*(?=  |$))?")
 
 
 def commands_in(folder: Folder, notes: list[str]) -> list[tuple[str, str]]:

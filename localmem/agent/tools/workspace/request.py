@@ -19,7 +19,7 @@ _VERBS = {
 _POLITE = (
     "please|now|then|also|just|ok|okay|hey|go|so|let'?s|(?:can|could|would|will|want|need|like) you(?: to)?"
 )
-_ORDER = rf"(?:^|[.!?,;:] )(?:i(?:'d)? )?(?:(?:{_POLITE}),? )*(?:%s)\b"
+_ORDER = rf"(?:^|[.!?,;:] )(?:i(?:'d)? (?=want|need|like))?(?:(?:{_POLITE}),? )*(?:%s)\b"
 _ORDERS = {kind: re.compile(_ORDER % verbs, re.I) for kind, verbs in _VERBS.items()}
 _NEXT_ORDER = re.compile(r",? (?:and then|and|then) (?=(?:run|execute|change|set|update|create) )", re.I)
 _OF_CODE = re.compile(
