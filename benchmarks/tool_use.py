@@ -75,9 +75,7 @@ def fit(model, files):
     regression = LogisticRegression(alpha=0.2, max_iter=2000)
     called = cross_val_predict(regression, signs, due, groups=groups, cv=GroupKFold(8))
     regression.fit(signs, due)
-    print(
-        f"{np.where(due, called & named, ~called).sum()} of {len(due)} in cross-validation"
-    )
+    print(f"{np.where(due, called & named, ~called).sum()} of {len(due)} in cross-validation")
     print(tuple(regression.coef_[0].round(2).tolist()), -regression.intercept_[0].round(2))
 
 
@@ -104,9 +102,7 @@ def main():
     ):
         chosen, exact = (sum(row[key] for row in part) for key in ("chosen", "exact"))
         seconds = statistics.median(row["seconds"] for row in part)
-        print(
-            f"{title}: {chosen} of {len(part)} right, {exact} with arguments; reply after {seconds} s"
-        )
+        print(f"{title}: {chosen} of {len(part)} right, {exact} with arguments; reply after {seconds} s")
     return None
 
 

@@ -1,6 +1,7 @@
 """Puts suites to a model, in a process of its own: its memory is then its own, and so is a crash."""
 
 import multiprocessing
+import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,7 @@ from localmem.models.catalogue import ModelSpec
 
 
 def run_apart(spec: ModelSpec, suites: Sequence[Suite], folder: Path, part: str = "") -> Run:
+    os.environ["PYTHONSAFEPATH"] = "1"  # or the new process would import what lies in the current folder
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         try:
             return pool.submit(run, spec, suites, folder, part).result()

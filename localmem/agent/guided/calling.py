@@ -28,7 +28,7 @@ _RESULT_TOKENS = 300
 _SHORT_WORDS = 6
 _NOT_DONE = "I have not done that, as I could not work out the call."
 _POLITE = re.compile(r"\b(?:can|could|would|will) you\b(?! (?:tell|check|see|find))([^?]*)\?", re.I)
-_RECEIPT = re.compile(r"[^\W\d_][^\n{]{0,160}")
+_RECEIPT = re.compile(r"[^\n{\[]{1,160}")
 _SEVERAL = re.compile(r"\b(?:and|then|also|both|twice)\b", re.I)
 
 

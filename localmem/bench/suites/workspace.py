@@ -43,7 +43,7 @@ class Task(Case):
             # Never both, or a model could run code of its own on this machine.
             permissions = Permissions("write") if self.after else Permissions(ask=_is_the_tests)
             path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
-            tools = [Workspace(folder, permissions, environment={"PATH": path})]
+            tools = [Workspace(folder, permissions, environment={"PATH": path, "PYTHONSAFEPATH": ""})]
             reply = take_turn(model, memory, self.say, model.spec.memory, tools, _TOKENS)
             has_run = any(call.result.startswith(SUCCEEDED) for call in reply.calls)
             if holds(reply.text, self.answer) and self._is_done(folder) and has_run >= self.runs:

@@ -86,7 +86,10 @@ class Workspace(Toolkit):
         )
 
     def lead(self, scene: Scene) -> Lead:
-        return Leader(self._folder, scene, self.tools(scene), self._notes(scene.memory)).lead()
+        try:
+            return Leader(self._folder, scene, self.tools(scene), self._notes(scene.memory)).lead()
+        except LocalmemError as error:  # there is too much to search
+            return Lead(otherwise=str(error))
 
     def list_files(self, scene: Scene, folder: str = ".") -> str:
         listing = "\n".join(self._folder.files(folder)) or "There are no files."
