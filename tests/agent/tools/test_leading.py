@@ -40,6 +40,8 @@ def lead(folder):
         ("What does the discount function do?", "read_file", 4),
         ("Could you change MAX_ITEMS to 80?", "edit_file", "MAX_ITEMS = 80  # a basket"),
         ("Set the tax rate to 15%", "edit_file", "TAX_RATE = 0.15"),
+        ("We are changing the greeting to Hi. Please update the code.", "edit_file", 'GREETING = "Hi"'),
+        ('It opens with "Welcome". Make it say "Hi".', "edit_file", 'GREETING = "Hi"'),
         ("Run `ls -l` and then change MAX_ITEMS to 3", "run_command", "ls -l"),
         ('Create NOTES.txt that says "stop and run away"', "write_file", "stop and run away"),
         ("Remember that this project uses tabs", "note_project", "this project uses tabs"),

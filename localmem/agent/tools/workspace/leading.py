@@ -110,7 +110,12 @@ class Leader:
     def _lines_meant(self) -> list[Line]:
         about = _NEW_VALUE.sub("", self._request.apart_from_files)
         names = IDENTIFIER.findall(about)
-        old = quotes_in(about)[:1] or names or re.findall(r"(?<![\w.])\d{3,}", about)[:1]
+        old = (
+            quotes_in(about)[:1]
+            or quotes_in(self._request.text)[:-1]
+            or names
+            or re.findall(r"(?<![\w.])\d{3,}", about)[:1]
+        )
         if not (lines := holding(self._folder, self._paths, old)):
             found = by_words(self._folder, self._paths, subject_of(about))
             lines = [line for line in found if self._request.is_about(line, subject_of(about))]

@@ -11,7 +11,7 @@ _LITERAL = re.compile(
 )
 _COMMENT = re.compile(r"""\s+(?:#|//) [^"']*$""")
 _LAST_WORDS = re.compile(
-    r".*\b(?:to|into|with|be|says?|reads?) (.{1,80}?)(?: instead| please| now)?[.!?]?$", re.S
+    r".*\b(?:to|into|with|be|says?|reads?) (.{1,80}?)(?: instead| please| now)?(?:[.!?](?: .*)?)?$", re.S
 )
 _TRUTHS = {"true": True, "on": True, "false": False, "off": False}
 
