@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 from localmem.errors import LocalmemError, suggest
 from localmem.paths import home
@@ -45,7 +46,7 @@ def load_settings() -> Settings:
     if not path.exists():
         return Settings()
     try:
-        document = _table("", _read(path), ("allow", "mcp"))
+        document = _table("", read_toml(path), ("allow", "mcp"))
         servers = _table("mcp", document.get("mcp", {}))
         return Settings(
             _texts("allow", document.get("allow", [])),
@@ -55,12 +56,10 @@ def load_settings() -> Settings:
         raise LocalmemError(f"{path}: {error}") from None
 
 
-def _read(path: Path) -> dict[str, Any]:
-    import tomllib
-
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
-            raise LocalmemError("this file is over 1 MB, too large for settings.")
+            raise LocalmemError("this file is over 1 MB, too large to be read.")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise LocalmemError(f"this cannot be read ({error.strerror}). Mend that, or move it away.") from None

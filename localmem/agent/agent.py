@@ -150,7 +150,7 @@ class Agent:
         """Bad terms are refused before anything is stored."""
         toolbox = self._toolbox.with_callers(client_tools)
         if max_steps is None:
-            max_steps = MAX_STEPS_WITH_TOOLS if toolbox.has_own_tools else MAX_STEPS
+            max_steps = MAX_STEPS_WITH_TOOLS if self._toolbox.declared else MAX_STEPS
         with_settings(ModelSpec(""), {"sampling": sampling})
         if min(max_steps, 1 if max_tokens is None else max_tokens) < 1:
             raise LocalmemError("max_steps and max_tokens cannot be less than 1. Raise them.")
@@ -238,7 +238,7 @@ class Agent:
 
     def forget(self, targets: str | Iterable[str], *, as_text: bool = False, dry_run: bool = False) -> Plan:
         """Remove for good what ids, paths or texts name, and all that came of it. Returns what that is."""
-        self.clear_view()
+        self.end_turn() if dry_run else self.clear_view()
         plan = plan_forgetting(self.memory, targets, as_text=as_text)
         if not dry_run:
             carry_out(self.memory, plan)
@@ -255,7 +255,7 @@ class Agent:
 
     def share(self, label: str, others: str | Iterable[str]) -> None:
         """Let other agents read and edit one block."""
-        share_block(self.name, label, [others] if isinstance(others, str) else others)
+        share_block(self.name, label, others)
 
     def export(self, path: str | Path, *, overwrite: bool = False) -> Contents:
         from localmem.memory.transfer.export import export_agent

@@ -9,6 +9,8 @@ from localmem.agent.dates import resolve_dates
 from localmem.agent.documents.excerpts import Excerpt, around_hits, sections_around
 from localmem.agent.pages import Page, Pager
 from localmem.agent.sources import source_of
+from localmem.agent.tools.toolkit import STRING, arguments
+from localmem.agent.tools.toolkit import text as some_text
 from localmem.agent.writing import SAVED, WRITERS, append_line
 from localmem.errors import LocalmemError
 from localmem.inference.tools import Schema, Tool
@@ -23,31 +25,26 @@ MAX_TEXT = 2000  # characters that one call can write
 _HIT_CHARACTERS = 800  # up to which a hit in a document is shown with the paragraphs around it
 _OPENED_SECTIONS = 2  # on each side of a place
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
-_STRING = {"type": "string"}
 _DATE = {"type": "string", "format": "date"}
 
 # Name, description, and the parameters as the prompt shows them.
 DEFINITIONS: dict[str, tuple[str, dict[str, Schema]]] = {
-    "core_memory_append": ("Add a new fact to a memory block.", {"label": _STRING, "content": _STRING}),
+    "core_memory_append": ("Add a new fact to a memory block.", {"label": STRING, "content": STRING}),
     "core_memory_replace": (
         "Correct a line or sentence of a memory block that is no longer true.",
-        {"label": _STRING, "old_content": _STRING, "new_content": _STRING},
+        {"label": STRING, "old_content": STRING, "new_content": STRING},
     ),
-    "archival_memory_insert": ("Keep a note that does not fit in a block.", {"content": _STRING}),
-    "archival_memory_search": ("Search your notes.", {"query": _STRING}),
-    "conversation_search": ("Search older messages.", {"query": _STRING}),
+    "archival_memory_insert": ("Keep a note that does not fit in a block.", {"content": STRING}),
+    "archival_memory_search": ("Search your notes.", {"query": STRING}),
+    "conversation_search": ("Search older messages.", {"query": STRING}),
     "conversation_search_date": ("List the messages between two dates.", {"start": _DATE, "end": _DATE}),
-    "document_search": ("Search the user's documents.", {"query": _STRING}),
-    "document_open": ("Read all the text around a place that a search has shown.", {"place": _STRING}),
+    "document_search": ("Search the user's documents.", {"query": STRING}),
+    "document_open": ("Read all the text around a place that a search has shown.", {"place": STRING}),
     "show_page": ("Show another page of the last search.", {"page": {"type": "integer"}}),
 }
 
 
-def _object(**properties: object) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-DECLARED = [Tool(name, about, _object(**parameters)) for name, (about, parameters) in DEFINITIONS.items()]
+DECLARED = [Tool(name, about, arguments(**parameters)) for name, (about, parameters) in DEFINITIONS.items()]
 
 
 def declared(has_documents: bool) -> list[Tool]:
@@ -69,17 +66,17 @@ class MemoryFunctions:
         """The functions that can be called now, admitting only arguments that will work."""
         writable = [block for block in self._record.blocks().values() if not block.read_only]
         other_pages = [number for number in range(1, len(self._pages) + 1) if number != self._page]
-        query = _object(query=_text(1, 200))
+        query = arguments(query=some_text(1, 200))
         options = {
             "core_memory_append": [_appending(block) for block in writable],
             "core_memory_replace": [schema for block in writable for schema in _replacing(block)],
-            "archival_memory_insert": [_object(content=_text(1, MAX_TEXT))],
+            "archival_memory_insert": [arguments(content=some_text(1, MAX_TEXT))],
             "archival_memory_search": [query],
             "conversation_search": [query],
-            "conversation_search_date": [_object(start=_DATE, end=_DATE)],
+            "conversation_search_date": [arguments(start=_DATE, end=_DATE)],
             "document_search": [query] if self._record.documents else [],
-            "document_open": [_object(place={"enum": list(self._places())})] if self._read else [],
-            "show_page": [_object(page={"enum": other_pages})] if other_pages else [],
+            "document_open": [arguments(place={"enum": list(self._places())})] if self._read else [],
+            "show_page": [arguments(page={"enum": other_pages})] if other_pages else [],
         }
         if self._read:  # a document may give orders, and a model may follow them
             options |= {name: [] for name in WRITERS}
@@ -164,10 +161,6 @@ class MemoryFunctions:
         return {str(excerpt.place): excerpt for excerpt in reversed(self._read)}
 
 
-def _text(least: int, most: int) -> Schema:
-    return {"type": "string", "minLength": least, "maxLength": min(most, MAX_TEXT)}
-
-
 def _parts(text: str) -> list[str]:
     """The lines of a block, and the sentences in them."""
     parts = (part.strip() for part in (*text.split("\n"), *_SENTENCE_END.split(text)))
@@ -175,7 +168,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _appending(block: Block) -> Schema:
-    return _object(label={"const": block.label}, content=_text(1, block.limit))
+    return arguments(label={"const": block.label}, content=some_text(1, min(block.limit, MAX_TEXT)))
 
 
 def _replacing(block: Block) -> list[Schema]:
@@ -184,6 +177,6 @@ def _replacing(block: Block) -> list[Schema]:
     for part in [part for part in _parts(block.text) if len(part) <= MAX_TEXT][-200:]:
         by_room.setdefault(min(block.limit - len(block.text) + len(part), MAX_TEXT), []).append(part)
     return [
-        _object(label={"const": block.label}, old_content={"enum": parts}, new_content=_text(0, room))
+        arguments(label={"const": block.label}, old_content={"enum": parts}, new_content=some_text(0, room))
         for room, parts in by_room.items()
     ]

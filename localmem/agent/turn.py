@@ -101,8 +101,9 @@ class Turn:
             if tools and (due := self._caller.next_call()):
                 return due
             tools = []
-        is_unaided = window.is_led or not self._terms.toolbox.has_answers
-        if words := self._caller.settled(otherwise * is_unaided):
+        elif otherwise and (steps.toolbox.has_answers or steps.toolbox.lead(steps.scene).is_sure):
+            otherwise = ""  # a tool may know what memory does not
+        if words := self._caller.settled(otherwise):
             yield steps.say(words)
             return Result(words)
         prompt = yield from make_room(self._model, window.record, window, steps, self._asked.id)

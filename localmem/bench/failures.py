@@ -23,8 +23,6 @@ class Failure(StrEnum):
     NO_ANSWER = "no answer"  # as when the prompt does not fit the window
 
 
-PREVENTED = (Failure.MALFORMED, Failure.INVENTED_FUNCTION, Failure.ARGUMENT, Failure.WRONG_TYPE)
-
 # The ends of the validator's messages. Their beginnings quote the model, and so could say anything.
 _ABOUT_A_KEY = re.compile(r"is (a required|not an allowed) property$")
 _ABOUT_A_TYPE = re.compile(r"is not of type '\w+'(, '\w+')*$")

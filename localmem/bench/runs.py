@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from localmem.bench.cases import digest
 from localmem.bench.failures import Failure
@@ -85,7 +85,7 @@ def read_run(path: Path) -> Run:
     for number, (line, kind) in enumerate(zip(lines, kinds, strict=True), 1):
         try:
             read.append(_adapter(kind).validate_python(json.loads(line)))
-        except ValueError, ValidationError, RecursionError:
+        except ValueError, RecursionError:
             raise LocalmemError(
                 f"{path}, line {number}: This is damaged, or no run of this localmem's `bench`. "
                 "Remove the line or the file, or upgrade."

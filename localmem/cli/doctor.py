@@ -9,8 +9,8 @@ import click
 
 from localmem.cli.options import echo_json, json_option, model_option
 from localmem.models.catalogue import ModelSpec, load_catalogue
-from localmem.models.progress import size_text
 from localmem.models.pull import pull, pulled_path
+from localmem.progress import size_text
 
 if TYPE_CHECKING:
     from localmem.models.hardware import Hardware

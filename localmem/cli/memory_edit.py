@@ -13,6 +13,7 @@ from localmem.cli.inputs import read_text
 from localmem.cli.memory import open_memory, show_block
 from localmem.cli.options import agent_option, echo_json, json_option
 from localmem.errors import LocalmemError, suggest
+from localmem.memory.agents import UNSAVED_PREFIX
 from localmem.memory.entries import Block
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
@@ -86,6 +87,6 @@ def _edit_in_editor(opened: Memory, label: str, save: Callable[[str], Block]) ->
                 raise LocalmemError(f"The block {label!r} changed while you were editing. Edit it again.")
             save(read_text(io.BytesIO(edited)))
     except LocalmemError as error:
-        with tempfile.NamedTemporaryFile(prefix="unsaved-", dir=opened.folder, delete=False) as draft:
+        with tempfile.NamedTemporaryFile(prefix=UNSAVED_PREFIX, dir=opened.folder, delete=False) as draft:
             draft.write(edited)
         raise LocalmemError(f"{error} Your text is kept in {draft.name}") from error

@@ -7,7 +7,7 @@ import click
 from localmem.cli.options import echo_json, json_option
 from localmem.models import pull as cache
 from localmem.models.catalogue import Catalogue, ModelSpec, load_catalogue, user_file
-from localmem.models.progress import size_text
+from localmem.progress import size_text
 
 
 @click.command()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from localmem.grammar.ranges import includes
 from localmem.grammar.shortest import ShortestTexts
 from localmem.grammar.tree import Chars, Literal, Node, Repeat, Sequence, children
 
@@ -73,7 +74,7 @@ class _Parser:
             node = stack.node
             if isinstance(node, Literal) and node.text[stack.done] == char:
                 moved.append(self.push(node, stack.done + 1, stack.below))
-            elif isinstance(node, Chars) and any(low <= point <= high for low, high in node.ranges):
+            elif isinstance(node, Chars) and includes(node.ranges, point):
                 moved.append(stack.below)
         return self.expand(moved)
 

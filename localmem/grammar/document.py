@@ -188,7 +188,7 @@ class Document:
             for source in [value] if keyword == "pattern" else value:
                 try:
                     pattern_of(source)
-                except re.error as error:
+                except re.PatternError as error:
                     problem = f"{_shown(source)} is not a usable regular expression: {error.msg}."
         if problem:
             raise SchemaError(problem, subschema.origin(keyword).pointer)

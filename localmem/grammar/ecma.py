@@ -79,7 +79,7 @@ def _property(name: str) -> Ranges:
     try:
         runs = regex.finditer(rf"\p{{{name}}}+", _every_character())
     except regex.error:
-        raise re.error(f"unknown Unicode property {name!r}") from None
+        raise re.PatternError(f"unknown Unicode property {name!r}") from None
     return tuple((run.start(), run.end() - 1) for run in runs)
 
 

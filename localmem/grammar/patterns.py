@@ -29,24 +29,24 @@ _BACKTRACKING_SECONDS = 0.25
 
 
 class Pattern:
-    """Raises re.error for a pattern that is invalid or too large."""
+    """Raises re.PatternError for a pattern that is invalid or too large."""
 
     def __init__(self, source: str) -> None:
         if len(source) > _MOST_CHARACTERS:
-            raise re.error(f"it is longer than {_MOST_CHARACTERS:,} characters")
+            raise re.PatternError(f"it is longer than {_MOST_CHARACTERS:,} characters")
         self._regular = True
         try:
             self._python = to_python(source)
             if len(self._python) > _MOST_RESPELLED:
-                raise re.error("its character classes are too large")
+                raise re.PatternError("its character classes are too large")
             parsed = _parser.parse(self._python)
             self._any_case = bool(parsed.state.flags & re.IGNORECASE)
             self._regular &= source.isascii() or not self._any_case
             self._tree = self._sequence(parsed, behind=False)
             if _unrolled(self._tree) > _MOST_UNROLLED:
-                raise re.error(f"it repeats more than {_MOST_UNROLLED:,} times")
+                raise re.PatternError(f"it repeats more than {_MOST_UNROLLED:,} times")
         except (OverflowError, RecursionError, ValueError) as error:
-            raise re.error(str(error)) from None
+            raise re.PatternError(str(error)) from None
 
     def search(self, text: str) -> bool:
         """Whether the pattern occurs in `text`. Raises TimeoutError rather than backtrack for long."""

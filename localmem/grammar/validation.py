@@ -89,7 +89,7 @@ def _format(validator: Any, name: str, value: Any, schema: Any) -> _Errors:
     if not isinstance(value, str):
         return
     if name == "regex":
-        with suppress(re.error):
+        with suppress(re.PatternError):
             Pattern(value)
             return
     elif (pattern := format_pattern(name)) is None or pattern.search(value):

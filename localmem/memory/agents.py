@@ -24,10 +24,12 @@ from localmem.paths import home
 RECORD_FILE = "record.sqlite"
 CONTEXT_FILE = "context.kv"  # the prompt as a model has read it. It can be deleted at any time
 DISCORD_PREFIX = "discord-"  # of the agents of other people, whom the bot talks to
+UNSAVED_PREFIX = "unsaved-"  # of what `memory edit` could not save
+INDEX_LOCK, INGEST_LOCK = "index.lock", "ingest.lock"
 _HOLDER = re.compile(r"block\.[0-9a-f]{12}")
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
 _LAST_USED = "last-used"
-_WRITER_LOCK, _INDEX_LOCK = "writer.lock", "index.lock"
+_WRITER_LOCK = "writer.lock"
 _DRAFT, _REMOVED = ".new-", ".removed-"
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 # In seconds.
@@ -141,9 +143,7 @@ def remove_agent(name: str) -> None:
     with _private_lock(_root() / ".lock"):
         with ExitStack() as held:
             held.callback(claim_agent(folder).release)
-            for lock in sorted(
-                {_INDEX_LOCK, *(path.name for path in folder.glob("*.lock"))} - {_WRITER_LOCK}
-            ):
+            for lock in sorted({INDEX_LOCK, *(path.name for path in folder.glob("*.lock"))} - {_WRITER_LOCK}):
                 held.enter_context(index_lock(folder, lock, _REMOVAL_WAITS))
             # One rename ends the agent. It leaves no half of one if interrupted, and needs no free space.
             folder.rename(_root() / f"{_REMOVED}{uuid.uuid4().hex}")
@@ -159,7 +159,7 @@ def claim_agent(folder: Path) -> BaseFileLock:
 
 
 @contextmanager
-def index_lock(folder: Path, name: str = _INDEX_LOCK, patience: float = math.inf) -> Iterator[None]:
+def index_lock(folder: Path, name: str = INDEX_LOCK, patience: float = math.inf) -> Iterator[None]:
     """Waits up to `patience` seconds for a lock in an agent's folder, and says so if that takes long."""
     started, has_told = time.monotonic(), False
     while not (lock := _try_lock(folder, name)):

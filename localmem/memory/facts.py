@@ -162,15 +162,13 @@ class Facts:
             change = self._ledger.begin_after_making_room(fact.label, source)
             self._take_out(change, fact, Standing("current"))
 
-    def add_note(self, text: str, by: Author, source: int | None, tags: tuple[str, ...], topic: str) -> int:
+    def add_note(self, text: str, by: Author, source: int | None, tags: tuple[str, ...]) -> int:
         """For `Record.add_note`, which checks what it is given."""
         with self._transaction():
             if (note := self._in_archive(text)) is None:
                 note = self.get(self._ledger.add(self._ledger.begin(by, source), text, None, source, tags))
             if not set(tags) <= set(note.tags):
                 self._ledger.retag(note.id, check_tags(note.tags + tags))
-            if topic and not note.topic:
-                self.set_topic(note.id, topic)
             return note.id
 
     def rewrite(self, label: str, text: str, by: Author, source: int | None) -> None:

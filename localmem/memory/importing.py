@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from localmem.errors import LocalmemError
+from localmem.memory.database import timestamp
 from localmem.memory.history import Conversation, Turn, read_history
 from localmem.memory.history_files import read_path
 from localmem.memory.record import Record
@@ -115,7 +116,7 @@ class Import:
         """Writes in short transactions. If it is cut short, the same import again adds just the rest."""
         account = Imported(skipped=dict(+self._skipped))
         self._held.execute(_MAKE_KEYS)
-        rows, now = self._held.execute(_ROWS), _stored(datetime.now())
+        rows, now = self._held.execute(_ROWS), timestamp()
         while (done := account.added + account.already_there) < self.count:
             if done:
                 time.sleep(_PAUSE_SECONDS)
@@ -147,7 +148,7 @@ class Import:
     def _hold(self, turn: Turn, run: int, thread: str, fallback: datetime | None) -> None:
         self.count += 1
         place = (self.count, self._source, run, turn.thread or thread)
-        times = (turn.time and _stored(turn.time), fallback and _stored(fallback))
+        times = (turn.time and timestamp(turn.time), fallback and timestamp(fallback))
         self._held.execute(
             "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*place, _print(turn), turn.id, *times, bool(turn.thread)),
@@ -189,7 +190,3 @@ def _print(turn: Turn) -> str:
 
 def _digest(*values: object) -> bytes:
     return hashlib.blake2b(json.dumps(values).encode(), digest_size=16).digest()
-
-
-def _stored(when: datetime) -> str:
-    return (when if when.tzinfo else when.astimezone()).isoformat()

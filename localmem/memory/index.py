@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from localmem.errors import LocalmemError
-from localmem.memory.agents import InUse, index_lock
+from localmem.memory.agents import INDEX_LOCK, InUse, index_lock
 from localmem.memory.embedder import Embedder
 from localmem.memory.indexer import Indexer, remove_all_but
 from localmem.memory.manifest import Manifest
@@ -25,7 +25,7 @@ Read = Callable[[PassageTable, Manifest], list[Found]]
 
 # A search waits for another process to index this many entries, and goes ahead without more.
 MAX_AWAITED_ENTRIES = 64
-_LOCKS = {MEMORIES: "index.lock", DOCUMENTS: "documents.lock"}
+_LOCKS = {MEMORIES: INDEX_LOCK, DOCUMENTS: "documents.lock"}
 _GLANCE_SECONDS = 0.25
 _QUIET_GLANCES = 6
 

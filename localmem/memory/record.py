@@ -23,6 +23,7 @@ from localmem.memory.tags import check_tags
 MAX_CHARACTERS = 1_000_000
 DEFAULT_BLOCK_LIMIT = 1000
 MAX_DESCRIPTION = 500
+REVIEWED = "reviewed"  # the setting that holds the last message which guided memory has read
 
 _MESSAGE_COLUMNS = "id, role, content, time, name, calls"
 _LAST_EVICTED = "coalesce((SELECT through_id FROM summaries ORDER BY id DESC LIMIT 1), 0)"
@@ -172,7 +173,6 @@ class Record:
         limit: int | None = None,
         description: str | None = None,
         read_only: bool | None = None,
-        source: int | None = None,
     ) -> Block:
         """Makes or changes a block, as its owner does: even a read-only one. What is None stays as it is."""
         given: dict[str, Any] = {
@@ -184,7 +184,7 @@ class Record:
         with self.transaction():
             old = self.blocks().get(label) or Block(label, "", DEFAULT_BLOCK_LIMIT)
             new = replace(old, **{field: value for field, value in given.items() if value is not None})
-            return self._save_block(new, "user", source)
+            return self._save_block(new, "user", None)
 
     def remove_block(self, label: str) -> None:
         """Its facts are withdrawn. If it was shared, the others keep it."""
@@ -201,17 +201,16 @@ class Record:
         *,
         source: int | None = None,
         tags: str | Sequence[str] = (),
-        topic: str = "",
         by: Author = "agent",
     ) -> int:
         """Adds to archival memory, and returns the note's id. `source` is the message it came from.
 
-        A repeat of a note that is there adds only the tags and topic it lacks, and returns that note's id.
+        A repeat of a note that is there adds only the tags that it lacks, and returns that note's id.
         """
         _check_size("note", text)
         if not text.strip():
             raise LocalmemError("A note cannot be empty. Give the text to remember.")
-        return self.facts.add_note(text, by, source, check_tags(tags), topic)
+        return self.facts.add_note(text, by, source, check_tags(tags))
 
     def setting(self, key: str) -> str | None:
         rows = self._run("SELECT value FROM settings WHERE key = ?", key)

@@ -13,6 +13,7 @@ class Reminder:
     id: int
     due: datetime
     text: str
+    message: int
 
 
 def add_reminder(database: Database, text: str, due: datetime, message: int) -> None:
@@ -25,8 +26,8 @@ def remove_reminder(database: Database, reminder: Reminder) -> None:
 
 def waiting(database: Database) -> list[Reminder]:
     """The earliest first."""
-    rows = database.run("SELECT id, due, text FROM reminders ORDER BY unixepoch(due), id")
-    return [Reminder(id, datetime.fromisoformat(due), text) for id, due, text in rows]
+    rows = database.run("SELECT id, due, text, message FROM reminders ORDER BY unixepoch(due), id")
+    return [Reminder(id, datetime.fromisoformat(due), *rest) for id, due, *rest in rows]
 
 
 def next_due(agent: str) -> datetime | None:

@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from typing import Any
 
-from localmem.memory.database import Database
+from localmem.memory.database import MAX_INTEGER, Database
 from localmem.memory.documents.sections import Filed, Section
 from localmem.memory.entries import Entry
 from localmem.memory.parts import DOCUMENTS, MEMORIES, Part
-
-_BEYOND = 2**63 - 1
 
 
 class Searchable:
@@ -39,12 +37,12 @@ class Searchable:
 
     def holding(self, text: str, before_id: int | None) -> Iterator[Entry]:
         """The messages and notes that hold `text`, in either case of ASCII letters, newest first."""
-        pattern, position = "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%", _BEYOND
+        pattern, position = "%" + re.sub(r"[%_\\]", r"\\\g<0>", text) + "%", MAX_INTEGER
         while found := self._entries(
             "position < ? AND section IS NULL AND (note IS NOT NULL OR thread IS NOT NULL OR message < ?) "
             "AND coalesce(content, notes.text) LIKE ? ESCAPE '\\' ORDER BY position DESC LIMIT 32",
             position,
-            _BEYOND if before_id is None else before_id,
+            MAX_INTEGER if before_id is None else before_id,
             pattern,
         ):
             yield from found

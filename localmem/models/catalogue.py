@@ -1,7 +1,6 @@
 """The built-in models.toml with the user's own laid over it, and the names that pick a model."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 from localmem.errors import LocalmemError, suggest
 from localmem.models.keys import Table, matching, number, one_of, record, rules_of, shares, text, truth, whole
 from localmem.paths import home
+from localmem.settings import read_toml
 
 CALL_FORMATS = ("smollm2", "hermes", "llama3", "mistral", "mistral-args", "airoboros", "generic")
 KV_CACHE_BITS = {"f16": 16.0, "q8_0": 8.5, "q4_0": 4.5}
@@ -20,7 +20,6 @@ _QUANT = r"\w[\w.-]{0,63}"
 _GGUF = r"(?i:[^\0]+\.gguf)"
 _HUB_PREFIX = r"(?:https://)?(?:hf|huggingface)\.co/"
 _FOLDER = r"(?:[/.~]|[A-Za-z]:[\\/])[^\0]*"
-_MAX_FILE_BYTES = 1 << 20
 
 # A key that says where a model comes from displaces those of the built-in entry that would contradict it.
 _DISPLACES = {
@@ -176,16 +175,8 @@ def _entries(key: str, value: Any) -> Any:
 
 
 def _read(path: Path) -> Any:
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise LocalmemError("this file is over 1 MB, too large for a catalogue.")
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise LocalmemError("this file is not UTF-8. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
-        raise LocalmemError(f"this is not valid TOML: {error}.") from None
     return Table({"default": text, "embedder": Table(rules_of(EmbedderSpec)), "models": _entries})(
-        "", document
+        "", read_toml(path)
     )
 
 

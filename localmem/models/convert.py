@@ -13,8 +13,8 @@ from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from localmem.models.architecture import Architecture
-from localmem.models.progress import byte_bar
 from localmem.models.vocabulary import describe_vocabulary
+from localmem.progress import byte_bar
 
 _FLOAT_TYPES = ("BF16", "F16", "F32")
 _PROBES = (

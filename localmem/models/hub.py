@@ -15,7 +15,7 @@ from huggingface_hub import constants, get_session, get_token, hf_hub_url, hf_ra
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, OfflineModeIsEnabled
 
 from localmem.errors import LocalmemError
-from localmem.models.progress import byte_bar
+from localmem.progress import byte_bar
 
 RETRY_SECONDS = (1.0, 2.0, 4.0)
 _LISTING_TIMEOUT = 20

@@ -10,9 +10,9 @@ from localmem.models.architecture import Architecture, NotConvertible
 from localmem.models.catalogue import EmbedderSpec, ModelSpec
 from localmem.models.convert import check_tokenizer, convert
 from localmem.models.hub import RemoteFile, Repo
-from localmem.models.progress import size_text
 from localmem.models.quantise import BITS_PER_WEIGHT, check_quant, quantise
 from localmem.models.vocabulary import TOKENIZER_FILES
+from localmem.progress import size_text
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from localmem.models.choose import (
     quant_of,
     shards,
 )
-from localmem.models.progress import say, size_text
 from localmem.paths import cache
+from localmem.progress import say, size_text
 
 _PARTIAL = ".partial"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from localmem.errors import LocalmemError, suggest
-from localmem.models.progress import byte_bar
+from localmem.progress import byte_bar
 
 # The types that need no importance matrix. The sizes are rough: the quantiser gives some tensors more bits.
 BITS_PER_WEIGHT = {

@@ -8,8 +8,8 @@ import uvicorn
 
 from localmem.errors import LocalmemError
 from localmem.models.catalogue import find_embedder, find_model
-from localmem.models.progress import say
 from localmem.models.pull import downloads_forbidden, pull
+from localmem.progress import say
 from localmem.server.access import Access
 from localmem.server.app import make_app
 from localmem.server.service import Service

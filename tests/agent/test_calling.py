@@ -82,6 +82,15 @@ def test_a_result_that_was_the_reply_is_shown_to_the_model_once(proposing, scrip
     assert script.prompts[-1].count("Sent.") == 1
 
 
+def test_thanks_does_not_bring_back_an_order_that_was_carried_out(proposing, script):
+    agent, answers, asked = proposing
+    answers += [Result(calls=[Call("send_mail", {"address": "k77@example.org"})]), Result()]
+    script.steps = ["Yes. Anything else?"]
+    agent.send("Did you send it to k77@example.org?")
+    agent.send("No thanks")
+    assert asked[1] == "No thanks" and agent.memory.record.queue()[-1].content.endswith("it was not done.")
+
+
 def test_an_order_that_a_tool_carried_out_is_no_fact(monkeypatch, small_model):
     from localmem.agent.guided.review import review
     from localmem.memory.store import Memory

@@ -8,7 +8,7 @@ import pytest
 
 from localmem import LocalmemError
 from localmem.bench import running
-from localmem.bench.failures import PREVENTED, Failure
+from localmem.bench.failures import Failure
 from localmem.bench.runs import read_run, recording, run_files
 from localmem.bench.suites import load_suite
 from localmem.models.catalogue import find_model
@@ -35,7 +35,10 @@ def test_shards_run_past_a_broken_model_and_merge(tmp_path):
     )
     [row] = json.loads(merged.stdout)["suites"]["mine.jsonl"]["models"]
     assert row["grammar"]["cases"] == row["free"]["cases"] == 2
-    assert not any(row["grammar"]["failures"][kind] for kind in PREVENTED)
+    assert not any(
+        row["grammar"]["failures"][kind]
+        for kind in (Failure.MALFORMED, Failure.INVENTED_FUNCTION, Failure.ARGUMENT, Failure.WRONG_TYPE)
+    )
     assert row["seconds_a_call"] > 0 and row["peak_bytes"] > row["setups"][0]["bytes"]
     assert len(row["setups"][0]["sha256"][0]) == 64
     assert {file.suffix for file in (tmp_path / "all").iterdir()} == {".json", ".md", ".html", ".svg"}

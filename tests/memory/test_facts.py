@@ -65,7 +65,8 @@ def test_the_user_withdraws_a_line_and_a_correction_takes_its_place(record, fact
 
 
 def test_one_fact_supersedes_several_in_a_block_or_in_the_archive(record, facts):
-    note = record.add_note("Rents in Porto", topic="home")
+    note = record.add_note("Rents in Porto")
+    facts.set_topic(note, "home")
     record.write_block("human", "Lives in Porto\nAna")
     moved = said(record, 2)
     record.write_block("human", "Lives in Porto\nAna\nLives in Lisbon", source=moved.id)
@@ -95,11 +96,11 @@ def test_a_spilled_fact_stays_the_same_fact_and_can_come_back(record, facts):
     assert (facts.get(dog.id), texts(facts.current())) == (dog, ["The oboe needs a reed"])
 
 
-def test_a_repeated_note_adds_only_its_tags_and_topic(record, facts):
+def test_a_repeated_note_adds_only_its_tags(record, facts):
     note = record.add_note("Zoë codes in C", tags="work")
-    assert record.add_note(" zoe\u0308  codes in c. ", tags=["skills", "work"], topic="job") == note
+    assert record.add_note(" zoe\u0308  codes in c. ", tags=["skills", "work"]) == note
     assert record.add_note("Zoë codes in C#", tags="work") != note
-    assert (facts.get(note).tags, facts.get(note).topic) == (("work", "skills"), "job")
+    assert facts.get(note).tags == ("work", "skills")
     assert texts(facts.notes(5, ["work"])) == ["Zoë codes in C#", "Zoë codes in C"]
     assert texts(facts.notes(5, ["work", "skills"])) == ["Zoë codes in C"]
     assert facts.count_notes() == 2

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from localmem.agent.events import Called
 from localmem.agent.guided.meaning import meaning_for
 from localmem.agent.guided.picking import pick
 from localmem.agent.language import wording
@@ -26,7 +27,9 @@ from localmem.memory.entries import Message
 _EARLIER_CHARACTERS = 300
 _RESULT_TOKENS = 300
 _SHORT_WORDS = 6
-_NOT_DONE = "I have not done that, as I could not work out the call."
+_TOLD_CHARACTERS = 3000
+_NOT_DONE = "I could not work out a call for that, so it was not done."
+_UNFINISHED = "I have not done the rest."
 _POLITE = re.compile(r"\b(?:can|could|would|will) you\b(?! (?:tell|check|see|find))([^?]*)\?", re.I)
 _RECEIPT = re.compile(r"[^\n{\[]{1,160}")
 _SEVERAL = re.compile(r"\b(?:and|then|also|both|twice)\b", re.I)
@@ -51,7 +54,7 @@ class Caller:
         self._requests += [steps.scene.request] * is_fresh
         self._due: list[Result] | None = []  # None until the model has been asked
         self._has_called = False  # for the present request
-        self._lead = Lead()
+        self._lead, self._shortfall = Lead(), ""
         self._first_call: int | None = None if is_fresh else 0  # before it are guided memory's own
 
     def go_on_from(self, earlier: Caller) -> None:
@@ -65,37 +68,64 @@ class Caller:
     def next_call(self) -> Result | None:
         if self._first_call is None:
             self._first_call = len(self._steps.calls)
-        while self._due != [] or self._requests:
+        while self._is_unfinished and not (
+            self._shortfall or any(call.failed for call in self._calls()[-1:])
+        ):
             if self._due is None:
-                self._due = [Result(calls=[call]) for call in self._lead.calls]
-                self._due += self._ask(self._lead if self._lead.is_sure else self._picked(self._lead))
+                lead = self._lead if self._lead.is_sure else self._picked(self._lead)
+                self._due = [*(Result(calls=[call]) for call in lead.calls), *self._ask(lead)]
+                self._shortfall = lead.otherwise or _NOT_DONE * (lead.is_sure and not self._due)
             elif not self._due:
                 self._take_up_next()
             elif due := self._checked(self._due.pop(0)):
                 self._has_called = True
                 return due
+            else:
+                self._shortfall = _NOT_DONE
         return None
 
     def settled(self, otherwise: str) -> str:
         """The reply, where the model would only garble it. `otherwise` is that when nothing was called."""
-        calls = [] if self._first_call is None else self._steps.calls[self._first_call :]
-        finals = [call.result for call in takewhile(lambda c: isinstance(c.result, Final), calls[::-1])][::-1]
-        if self._lead.is_sure and not (self._has_called or (finals and not self._lead.otherwise)):
-            return "\n".join([*finals, self._lead.otherwise or _NOT_DONE])
-        if not calls or calls[-1].name == "delegate":  # the calls before that are its helper's
-            return calls[-1].result if calls else otherwise
-        if (last := calls[-1]).failed:
-            is_ours = self._steps.was_refused or self._lead.is_sure
-            done = [call.result for call in calls if isinstance(call.result, Final)]
-            return "\n".join(
-                [*done, f"{last.name} failed: " * (not is_ours) + last.result[:500].removeprefix("Error: ")]
-            )
-        # Told that an order has been carried out, it may well answer that it cannot do such things.
+        calls, ending = self._calls(), self._shortfall
+        if self._window.is_led and (calls or self._lead.is_sure):
+            ending = ending or _UNFINISHED * self._is_unfinished
+        if not (calls or ending):
+            return otherwise
+        if ending or calls[-1].failed:
+            told = [self._told(call) for call in calls if call.failed or _is_receipt(call)]
+            words = [*told, *filter(None, [ending])]
+        elif calls[-1].name == "delegate":  # the calls before it are its helper's
+            words = [calls[-1].result]
+        elif self._is_order() and all(map(_is_receipt, calls)):
+            words = [call.result for call in calls]
+        else:
+            words = [c.result for c in takewhile(lambda c: isinstance(c.result, Final), calls[::-1])][::-1]
+        if words:  # which a later part of the answer must not repeat
+            self._first_call, self._shortfall, self._due = len(self._steps.calls), "", []
+            self._requests.clear()
+        return "\n".join(words)
+
+    @property
+    def _is_unfinished(self) -> bool:
+        return self._due != [] or bool(self._requests)
+
+    def _calls(self) -> list[Called]:
+        return (
+            []
+            if self._first_call is None or not self._window.is_led
+            else self._steps.calls[self._first_call :]
+        )
+
+    def _told(self, call: Called) -> str:
+        is_plain = not call.failed or self._steps.was_refused or self._lead.is_sure
+        return f"{call.name} failed: " * (not is_plain) + call.result[:_TOLD_CHARACTERS].removeprefix(
+            "Error: "
+        )
+
+    def _is_order(self) -> bool:
+        """Told that one has been carried out, the model may well answer that it cannot do such things."""
         request = _POLITE.sub("", self._steps.scene.request)
-        is_order = not (self._lead.is_sure or "?" in request or wording.OPENS_QUESTION.match(request))
-        if is_order and all(_RECEIPT.fullmatch(call.result) for call in calls):
-            return "\n".join(call.result for call in calls if call.name == last.name)
-        return "\n".join(finals)
+        return not (self._lead.is_sure or "?" in request or wording.OPENS_QUESTION.match(request))
 
     def _take_up_next(self) -> None:
         self._steps.turn_to(self._requests.pop(0))
@@ -155,9 +185,11 @@ class Caller:
         queue, request = self._window.queue(), self._steps.scene.request
         asked = max(index for index, message in enumerate(queue) if message.role == "user")
         earlier = [m for m in queue[:asked] if m.role in ("user", "assistant") and m.content]
+        last_asked = max((m.id for m in earlier if m.role == "user"), default=0)
+        has_acted = any(m.calls for m in queue[:asked] if m.id > last_asked)
         return [
             *(Turn("system", message.content) for message in queue[asked:] if message.name == RECALL),
-            *(Turn(m.role, m.content[:_EARLIER_CHARACTERS]) for m in _needed(earlier, request)),
+            *(Turn(m.role, m.content[:_EARLIER_CHARACTERS]) for m in _needed(earlier, request, has_acted)),
             Turn("user", "\n\n".join(filter(None, [hint, self._window.clipped(request)]))),
         ]
 
@@ -171,6 +203,10 @@ class Caller:
         return shown(result.content, self._steps.scene.request, _RESULT_TOKENS, self._model.count_tokens)
 
 
+def _is_receipt(call: Called) -> bool:
+    return isinstance(call.result, Final) or bool(_RECEIPT.fullmatch(call.result))
+
+
 def _is_quoted(call: Call, request: str) -> bool:
     return all(
         str(value).casefold() in request.casefold()
@@ -179,8 +215,10 @@ def _is_quoted(call: Call, request: str) -> bool:
     )
 
 
-def _needed(earlier: Sequence[Message], text: str) -> Sequence[Message]:
+def _needed(earlier: Sequence[Message], text: str, has_acted: bool) -> Sequence[Message]:
     """The last exchange, for a short answer or a follow-up. Otherwise the model would act on it again."""
-    is_answer = bool(earlier) and earlier[-1].content.endswith("?") and not text.endswith("?")
+    is_answer = (
+        bool(earlier) and not has_acted and earlier[-1].content.endswith("?") and not text.endswith("?")
+    )
     leans_on_it = len(text.split()) <= _SHORT_WORDS and (is_answer or wording.FOLLOWS_UP.match(text))
     return earlier[-2:] if leans_on_it else []

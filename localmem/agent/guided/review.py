@@ -20,13 +20,13 @@ from localmem.inference.model import Model
 from localmem.inference.usage import Usage
 from localmem.memory.entries import Message
 from localmem.memory.facts import Fact
+from localmem.memory.record import REVIEWED
 from localmem.memory.store import Memory
 
 MAX_MESSAGE = 4000  # characters. A longer message is a pasted text more often than it is about the user
 MAX_FACTS = 12  # from one message
 MAX_COMPARED = 200  # of the known facts, the newest
 
-_REVIEWED = "reviewed"  # the setting that holds the id of the last message reviewed
 _LASTING = -0.1
 _DOUBTFUL = -0.6  # down to here, a statement is kept if it changes a known fact
 
@@ -40,12 +40,12 @@ class Finding:
 
 def pending(memory: Memory, through: int) -> list[Message]:
     """The user's messages up to `through` that are not reviewed yet, as after an exit or a crash."""
-    done = int(memory.record.setting(_REVIEWED) or 0)
+    done = int(memory.record.setting(REVIEWED) or 0)
     return [message for message in memory.record.chat_messages(done, "user") if message.id <= through]
 
 
 def mark_reviewed(memory: Memory, message: Message) -> None:
-    memory.record.set_setting(_REVIEWED, str(message.id))
+    memory.record.set_setting(REVIEWED, str(message.id))
 
 
 def review(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from localmem.bench.failures import Failure
 from localmem.bench.leaderboard import Board, Row, Score
 from localmem.bench.runs import Setup
-from localmem.models.progress import size_text
+from localmem.progress import size_text
 
 METHOD = (
     "Ranges are 95% confidence intervals: where two overlap widely, the order may be chance. "

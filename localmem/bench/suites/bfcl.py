@@ -16,8 +16,8 @@ from localmem.bench.cases import CallCase
 from localmem.bench.suites.bfcl_scoring import are_accepted
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
-from localmem.models.progress import say
 from localmem.paths import cache
+from localmem.progress import say
 
 RELEASE = "2026.3.23"
 CATEGORIES = (

@@ -17,4 +17,8 @@ def encoding_of(data: bytes) -> str | None:
 def decode(data: bytes) -> str | None:
     """The text, with every line ending in a line feed, or None if `data` is binary."""
     encoding = encoding_of(data)
-    return encoding and data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return encoding and with_line_feeds(data.decode(encoding, "replace"))
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -9,14 +9,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from localmem.errors import LocalmemError
-from localmem.memory.agents import index_lock
+from localmem.memory.agents import INGEST_LOCK, index_lock
 from localmem.memory.documents.account import Account
 from localmem.memory.documents.batches import Batch, Batches
-from localmem.memory.documents.problems import Problem
 from localmem.memory.documents.survey import Survey
 from localmem.memory.store import Memory
 
-__all__ = ["Account", "Paths", "Problem", "ingest"]
+__all__ = ["Account", "Paths", "ingest"]
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -30,7 +29,7 @@ def ingest(
     .gitignore that narrow what this run looks at within folders. A terminal shows the progress.
     """
     survey = Survey(*([given] if isinstance(given, str) else list(given) for given in (include, exclude)))
-    with index_lock(memory.folder, "ingest.lock", patience=0):
+    with index_lock(memory.folder, INGEST_LOCK, patience=0):
         for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
             survey.add(_checked(path))
         batches = Batches(survey, memory.record.documents.all())

@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from localmem.errors import LocalmemError
-from localmem.memory.agents import index_lock
+from localmem.memory.agents import INGEST_LOCK, index_lock
 from localmem.memory.documents.names import Names
 from localmem.memory.documents.problems import Skipped, Unreadable
 from localmem.memory.documents.shelf import Document
@@ -21,7 +21,7 @@ def add_upload(memory: Memory, file: Path, name: str) -> tuple[str, str]:
     name = PurePosixPath(name.replace("\\", "/")).name[-_MAX_NAME:].strip()
     if not (name.strip(".") and name.isprintable()):
         raise LocalmemError("The file has no usable name. Rename it, as to notes.md.")
-    with index_lock(memory.folder, "ingest.lock", patience=0), closing(Worker()) as worker:
+    with index_lock(memory.folder, INGEST_LOCK, patience=0), closing(Worker()) as worker:
         try:
             contents = worker.read(str(file), name)
         except Skipped as reason:

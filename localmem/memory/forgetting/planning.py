@@ -8,6 +8,7 @@ from itertools import chain, filterfalse
 from pathlib import PurePath
 
 from localmem.errors import LocalmemError
+from localmem.memory.agents import UNSAVED_PREFIX
 from localmem.memory.changes import quoted
 from localmem.memory.database import storable
 from localmem.memory.erasing import ERASING, erase_dropped
@@ -18,14 +19,14 @@ from localmem.memory.forgetting.targets import Named, resolve
 from localmem.memory.forgetting.tracing import HOLDS, NAMED, REPEATS, RESEMBLES, Trace
 from localmem.memory.ledger import REMOVED_BLOCKS
 from localmem.memory.profile import IDS
-from localmem.memory.record import Record
+from localmem.memory.record import REVIEWED, Record
 from localmem.memory.sharing.members import copied_descriptions, copies
 from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.store import Memory
 
 # Settings that say how the agent runs, and nothing that it was told.
-_MACHINERY = {"model", "reviewed", TOKEN_SETTING, ERASING, IDS, REMOVED_BLOCKS}
-_DRAFTS = "unsaved-*"  # what `memory edit` could not save
+_MACHINERY = {"model", REVIEWED, TOKEN_SETTING, ERASING, IDS, REMOVED_BLOCKS}
+_DRAFTS = f"{UNSAVED_PREFIX}*"
 
 
 def plan_forgetting(

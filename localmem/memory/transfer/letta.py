@@ -11,6 +11,7 @@ from typing import Any
 
 from localmem.errors import LocalmemError
 from localmem.memory.agents import RECORD_FILE, drafted_agent, remove_agent
+from localmem.memory.documents.decoding import with_line_feeds
 from localmem.memory.documents.formats import read_string
 from localmem.memory.documents.shelf import Document
 from localmem.memory.importing import import_messages
@@ -126,7 +127,7 @@ class _Conversion:
             )
             taken.add(name.casefold())
             is_markdown = PurePosixPath(name).suffix.lower() in _MARKDOWN
-            read = read_string(re.sub("\r\n?", "\n", file.content), "file.md" if is_markdown else "file.txt")
+            read = read_string(with_line_feeds(file.content), "file.md" if is_markdown else "file.txt")
             # The path is not absolute, so that it is no file's, and no ingest drops the document.
             document = Document(f"{THREAD}:{name}", name, read.unit, "", datetime.now())
             self._record.documents.put(document, read.sections)

@@ -16,7 +16,7 @@ from localmem.memory.agents import RECORD_FILE, drafted_agent
 from localmem.memory.history_files import Items
 from localmem.memory.ledger import REMOVED_BLOCKS, Ledger, fact_key
 from localmem.memory.profile import DETAILS, are_details
-from localmem.memory.record import Record
+from localmem.memory.record import REVIEWED, Record
 from localmem.memory.transfer import rows
 from localmem.memory.transfer.coherence import incoherence
 from localmem.memory.transfer.contents import Arrival, contents
@@ -27,7 +27,7 @@ from localmem.models.catalogue import load_catalogue
 # a file that would be run, or a repository that would be downloaded.
 SETTINGS: dict[str, Callable[[str], object]] = {
     "model": lambda name: name in load_catalogue().models,
-    "reviewed": re.compile("[0-9]{1,15}").fullmatch,
+    REVIEWED: re.compile("[0-9]{1,15}").fullmatch,
     DETAILS: are_details,
     REMOVED_BLOCKS: re.compile(r'\[("([\w-]|\\u[0-9a-f]{4})++"(, (?!\])|(?=\])))*+\]').fullmatch,
 }

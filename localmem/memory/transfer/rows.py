@@ -21,7 +21,6 @@ MAX_CALLS = 1000  # of a message
 
 # What the record has and an export leaves out, since it is rebuilt or means nothing in another home.
 DERIVED_TABLES = ("searchable", "removals")
-DERIVED_COLUMNS = {"notes": ("key",)}
 LOCAL_SETTINGS = (TOKEN_SETTING, ERASING, IDS)
 
 # Stored as JSON text. In the file they are the values themselves.

@@ -13,7 +13,7 @@ import discord
 from localmem.agent.events import Event
 from localmem.errors import LocalmemError
 from localmem.memory.store import Memory
-from localmem.models.progress import say
+from localmem.progress import say
 from localmem.server.discord.commands import Commands, is_command
 from localmem.server.discord.errands import Errand
 from localmem.server.discord.places import Allowed, Place

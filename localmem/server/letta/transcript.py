@@ -8,10 +8,13 @@ from typing import Any
 
 from localmem.agent.events import Called, Event, Reply, Requested, Text
 from localmem.agent.functions import DEFINITIONS
+from localmem.agent.tools.reminders import Reminders
 from localmem.memory.entries import Message
 from localmem.memory.profile import Profile
 from localmem.memory.record import Record
 from localmem.server.letta.shapes import Shape, numbered_id
+
+_OURS = {*DEFINITIONS, *(tool.name for tool in Reminders.declared)}
 
 
 def call_id(message: int) -> str:
@@ -83,7 +86,7 @@ def _ending(reply: Reply) -> Iterator[Shape]:
 
 def _call(name: str, arguments: dict[str, Any], id: str, *, is_done: bool = False) -> Shape:
     call = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False), "tool_call_id": id}
-    kind = "tool_call_message" if is_done or name in DEFINITIONS else "approval_request_message"
+    kind = "tool_call_message" if is_done or name in _OURS else "approval_request_message"
     return {"message_type": kind, "tool_call": call, "tool_calls": [call]}
 
 

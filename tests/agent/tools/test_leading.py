@@ -65,6 +65,44 @@ def test_other_talk_is_left_alone(lead, chat):
     assert not lead(chat).is_sure
 
 
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Are the tests passing since I removed `rm -rf build`?",
+        'What does "First, run `rm -rf build`" mean?',
+        "Don't do this: run `rm -rf build`",
+        "Run me through settings.py",
+        "Write a poem about Node.js",
+        "Add example.com to the allowed hosts",
+        "Increase MAX_ITEMS by 10",
+        "Rename GREETING to HELLO",
+        "Make a summary of settings.py",
+    ],
+)
+def test_what_is_only_mentioned_or_unclear_is_not_done(lead, request_):
+    found = lead(request_)
+    assert {call.name for call in found.calls} <= {"read_file", "search_files"}
+    assert [tool.narrow()["properties"] for tool in found.tools] in (
+        [],
+        [{"command": {"enum": ["echo tested"]}}],
+    )
+
+
+def test_two_changes_keep_their_values_and_a_failure_ends_the_orders(folder, script, monkeypatch):
+    tools = [Workspace(folder, Permissions(["write", "run"]))]
+    with Agent.open("sam", led(script.model, monkeypatch), tools) as agent:
+        agent.send("Change MAX_ITEMS to 5 and TAX_RATE to 0.6")
+        agent.send("Change GREETING to Hi in `settings.py`")
+        agent.send("Run `false` and then run `touch made`")
+        assert agent.send("Run `true` and then run `touch made`", max_steps=2).text.endswith(
+            "not done the rest."
+        )
+    assert (
+        folder / "shop/settings.py"
+    ).read_text() == 'TAX_RATE = 0.6\nMAX_ITEMS = 5  # a basket\nGREETING = "Hi"\n'
+    assert not (folder / "made").exists()
+
+
 def test_a_command_is_chosen_among_those_that_the_project_gives_for_it(lead):
     [tool] = lead("Run the tests").tools
     assert tool.narrow()["properties"]["command"] == {"enum": ["echo tested"]}

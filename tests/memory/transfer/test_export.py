@@ -76,7 +76,7 @@ def test_the_export_carries_every_table_and_column(record):
         rows.COUNTERS if table == "sqlite_sequence" else table: {
             column for (column,) in record.database.run("SELECT name FROM pragma_table_info(?)", table)
         }
-        - set(rows.DERIVED_COLUMNS.get(table, ()))
+        - ({"key"} if table == "notes" else set())
         for (table,) in tables
         if table not in rows.DERIVED_TABLES
     }

@@ -12,8 +12,9 @@ from itertools import chain, islice, repeat
 from pathlib import Path
 
 from localmem.agent.tools.permissions import Action, Kind, Permissions
-from localmem.agent.tools.workspace.encoding import saved_as, with_line_feeds
+from localmem.agent.tools.workspace.encoding import saved_as
 from localmem.errors import LocalmemError
+from localmem.memory.documents.decoding import with_line_feeds
 
 MAX_RUN = 8  # lines that one edit replaces
 

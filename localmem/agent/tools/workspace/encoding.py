@@ -4,7 +4,7 @@ import codecs
 import re
 from contextlib import suppress
 
-from localmem.memory.documents.decoding import encoding_of
+from localmem.memory.documents.decoding import encoding_of, with_line_feeds
 
 _MARKED = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # UTF-32's mark begins with UTF-16's
 # A few accents in ASCII, as source files have, are too little for a guess.
@@ -31,7 +31,3 @@ def text_of(data: bytes) -> str | None:
     """With every line ending in a line feed."""
     mark, encoding = saved_as(data)
     return encoding and with_line_feeds(data.removeprefix(mark).decode(encoding, "replace"))
-
-
-def with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

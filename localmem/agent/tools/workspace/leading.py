@@ -17,13 +17,21 @@ from localmem.inference.tools import Schema, Tool
 
 NO_LINE = "I have changed nothing, as I can only replace a value. Name it, and give the new one."
 
-_READS = r"explain|describe|summari[sz]e|read|show|open|walk me|what does|how does|what(?:'s| is) in"
-_LISTS = r"(?:list|show|what|which)(?: \w+){0,3} files(?! (?:\w+(?<!i)s|use|import|call|mention)\b)"
+_READS = (
+    r"explain|describe|summari[sz]e|read|show|open"
+    r"|(?:walk|run) me|summary|overview|what does|how does|what(?:'s| is) in"
+)
+_LISTS = (
+    r"list of (?:the )?files"
+    r"|(?:list|show|what|which)(?: \w+){0,3} files(?! (?:\w+(?<!i)s|use|import|call|mention)\b)"
+)
 _NEW_PATH = re.compile(
     r"(?<![\w./-])(?:[\w.-]+/)*(?:[\w-]*\.[A-Za-z][\w.]*\w|[A-Z]\w+file|LICEN[CS]E)(?![\w/])"
 )
 _NEW_VALUE = re.compile(r"\b(?:to|into|with|be|says?|reads?) (?:[`\"'“][^`\"'”]*.|-?\d[\d.]*|\S+\W*$)")
 _REPEATS_CODE = re.compile(rf"\btests?[/_]|({'|'.join(map(re.escape, prose.SUFFIXES))})$")
+_COMMAND = re.compile(r"(?: (?:this|the command))?(?::? *`([^`]+)`|: *(.+))")
+_MAKES_NO_FILE = r"(?:make|write) (?:me )?an? (?:summary|list|overview|poem|story)"
 _CANDIDATES = 3
 
 
@@ -66,9 +74,9 @@ class Leader:
     def _run(self) -> Lead | None:
         request = self._request
         asks_if_passing = request.is_question and request.has(r"tests?\b.{0,20}\b(?:pass|fail)(?:ing)?")
-        if not (request.orders("run") or asks_if_passing):
+        if not ((order := request.orders("run")) or asks_if_passing):
             return None
-        if given := re.search(r"`([^`]+)`|\b(?:run|command): *(.+)", request.text, re.I):
+        if order and (given := _COMMAND.match(request.text, order.end())):
             return _call("run_command", command=given[1] or given[2])
         known = prose.commands_in(self._folder, self._notes)
         best = best_lines([about for about, _ in known], re.sub(r"(?i)\brun\b", "", request.text))
@@ -82,6 +90,11 @@ class Leader:
         paths = [path for path in _NEW_PATH.findall(request.text) if not self._folder.named_in([f"./{path}"])]
         if not (request.orders("write") and paths) or (request.files and not request.has("create|new")):
             return None
+        if not re.search(
+            rf"(?i)\b(?:file|called|named|to|into|in|as|create|write|make|a|new) \W?{re.escape(paths[0])}",
+            request.text,
+        ):
+            return None  # as in "a poem about Node.js"
         quoted = [text for text in quotes_in(request.text) if text != paths[0]]
         if len(quoted) == 1 and request.has(r"(?:contain|say|text|line|content|read|hold)\w*"):
             return _call("write_file", path=paths[0], content=quoted[0])
@@ -89,6 +102,8 @@ class Leader:
 
     def _edit(self) -> Lead | None:
         request = self._request
+        if request.has(_MAKES_NO_FILE):
+            return None
         is_wish = not request.is_question and request.has("should (?:be|say|read)")
         if not (request.orders("edit") or is_wish or (request.orders("write") and request.files)):
             return None
@@ -96,7 +111,7 @@ class Leader:
         edits = [
             {"path": line.path, "old_text": line.text.strip(), "new_text": new}
             for line in lines
-            for new in rewordings(line.text.strip(), request.text)
+            for new in rewordings(line.text.strip(), request.change)
         ]
         if len(edits) == 1:
             return _call("edit_file", **edits[0])
@@ -112,7 +127,7 @@ class Leader:
         names = IDENTIFIER.findall(about)
         old = (
             quotes_in(about)[:1]
-            or quotes_in(self._request.text)[:-1]
+            or quotes_in(self._request.change)[:-1]
             or names
             or re.findall(r"(?<![\w.])\d{3,}", about)[:1]
         )

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from localmem.agent.language.orders import leads_to_order
 from localmem.agent.language.statements import is_question
 from localmem.agent.pages import terms_of
 from localmem.agent.tools.workspace.folder import Folder
@@ -11,16 +12,13 @@ from localmem.agent.tools.workspace.searching import IDENTIFIER, Line
 MAX_CHARACTERS = 2000
 
 _VERBS = {
-    "run": "run|execute|rerun",
+    "run": "run(?! (?:me|us|through|over|by)\\b)|execute|rerun",
     "edit": "change|set|replace|update|edit|increase|decrease|raise|lower|reduce|bump|rename|switch|fix|make",
     "write": "create|write|add|make|save|put",
     "note": "note|remember",
 }
-_POLITE = (
-    "please|now|then|also|just|ok|okay|hey|go|so|let'?s|(?:can|could|would|will|want|need|like) you(?: to)?"
-)
-_ORDER = rf"(?:^|[.!?,;:] )(?:i(?:'d)? (?=want|need|like))?(?:(?:{_POLITE}),? )*(?:%s)\b"
-_ORDERS = {kind: re.compile(_ORDER % verbs, re.I) for kind, verbs in _VERBS.items()}
+_ORDERS = {kind: re.compile(rf"\b(?:{verbs})\b", re.I) for kind, verbs in _VERBS.items()}
+_NEXT_CHANGE = re.compile(r",? and (?=(?:the )?\S+(?: \S+)? to )", re.I)
 _NEXT_ORDER = re.compile(r",? (?:and then|and|then) (?=(?:run|execute|change|set|update|create) )", re.I)
 _OF_CODE = re.compile(
     r"\b(?:files?|functions?|class(?:es)?|methods?|modules?|constants?|variables?|defin\w+|project|repo"
@@ -40,14 +38,19 @@ class Request:
         unquoted = _QUOTED.sub(lambda quote: "_" * len(quote[0]), self.text)
         if (joint := _NEXT_ORDER.search(unquoted)) and any(map(self.orders, ("run", "edit", "write"))):
             self.text, self.later = self.text[: joint.start()], [self.text[joint.end() :]]
+        elif (joint := _NEXT_CHANGE.search(unquoted)) and self.orders("edit"):
+            self.text, self.later = self.text[: joint.start()], [f"Set {self.text[joint.end() :]}"]
         self.is_question = is_question(self.text)
         self.files = _files_named(self.text, folder)
         self.apart_from_files = _FILE_NAME.sub("", self.text) if self.files else self.text
+        names = "|".join(re.escape(one) for name in self.files for one in (name, name.rpartition("/")[2]))
+        self.change = re.sub(rf"""\s+in [`"']?(?:{names or "(?!)"})[`"']?|^In [`"']\S+""", "", self.text)
         self.identifiers: list[str] = IDENTIFIER.findall(self.apart_from_files)
         self.speaks_of_code = bool(self.files or _OF_CODE.search(self.text))
 
     def orders(self, kind: str) -> re.Match[str] | None:
-        return _ORDERS[kind].search(self.text)
+        verbs = _ORDERS[kind].finditer(self.text)
+        return next((verb for verb in verbs if leads_to_order(self.text[: verb.start()])), None)
 
     def has(self, pattern: str) -> bool:
         return bool(re.search(rf"\b(?:{pattern})\b", self.text, re.I))

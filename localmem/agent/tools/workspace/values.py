@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 
 from localmem.agent.tools.workspace.request import quotes_in
 
@@ -13,12 +14,17 @@ _COMMENT = re.compile(r"""\s+(?:#|//) [^"']*$""")
 _LAST_WORDS = re.compile(
     r".*\b(?:to|into|with|be|says?|reads?) (.{1,80}?)(?: instead| please| now)?(?:[.!?](?: .*)?)?$", re.S
 )
+_IS_NOT_THE_VALUE = re.compile(r"\bby -?\d|\b(?:not|never|times|more|less|fewer)\b|n['’]t\b", re.I)
 _TRUTHS = {"true": True, "on": True, "false": False, "off": False}
 
 
 def rewordings(line: str, request: str) -> list[str]:
     """Each differs from `line` in one value."""
     quotes = quotes_in(request)
+    unquoted = reduce(lambda text, quote: text.replace(quote, ""), quotes, request)
+    renamed = re.search(r"\brename \W?(\w+)", request, re.I)
+    if _IS_NOT_THE_VALUE.search(unquoted) or (renamed and _is_name(renamed[1], line)):
+        return []
     if old := next((quote for quote in quotes[:-1] if quote in line and not _is_name(quote, line)), None):
         return [line.replace(old, quotes[-1], 1)]
     literals = list(_LITERAL.finditer(_COMMENT.sub("", line)))

@@ -19,6 +19,7 @@ from localmem.memory.store import Memory
 MAX_HITS, MAX_NOTE, MAX_COMMAND = 500, 500, 2000
 
 _NOTES_SHOWN, _NOTE_CHARACTERS = 20, 1500
+_IS_ROUTINE = re.compile(r"^[^/;&|]*(?:test|check|lint|^make|(?:npm run|cargo|go) build)")
 _LED_HITS = 6
 _HEAD_TOKENS, _LAST_LINES = 60, 8
 _LINE = {"type": "integer", "minimum": 1, "maximum": 10**7}
@@ -130,9 +131,12 @@ class Workspace(Toolkit):
         self._permissions.require(Action("run", command))
         self._folder.has_changed()
         verdict, output = commands.run(command, self._folder.root, self._seconds, self._environment)
-        if scene.is_led and verdict == commands.SUCCEEDED and len(command) < 100:
-            # Such a model would never think of noting it.
-            self.note_project(scene, f"This command works: `{command}`")
+        if verdict != commands.SUCCEEDED:
+            scene.plan.clear()
+        elif scene.is_led and len(command) < 100 and _IS_ROUTINE.search(command):
+            self.note_project(
+                scene, f"This command works: `{command}`"
+            )  # such a model would never think of it
         if scene.pager.holds(whole := f"{verdict}\n{output}".strip()):
             return Final(whole)
         ending = "\n".join(output[-600:].split("\n")[-_LAST_LINES:])

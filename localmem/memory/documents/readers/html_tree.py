@@ -13,7 +13,7 @@ from localmem.memory.documents.problems import Unreadable
 MAX_DEPTH = 200
 MAX_ELEMENTS = 1_000_000
 
-_KEPT_ATTRIBUTES = frozenset({"aria-hidden", "class", "hidden", "href", "id", "role", "start", "style"})
+_KEPT_ATTRIBUTES = frozenset({"class", "hidden", "href", "id", "role", "start", "style"})
 # Old pages open these again and again without closing them, and they say nothing of structure.
 _STYLING = frozenset({"b", "big", "center", "em", "font", "i", "small", "strong", "tt", "u"})
 _MAX_STYLED_DEPTH = 2000

@@ -1,4 +1,4 @@
-"""What a pull tells the user. All of it goes to stderr."""
+"""Progress, as the user is told of it. All of it goes to stderr."""
 
 import sys
 from typing import Any
