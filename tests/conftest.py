@@ -1,8 +1,17 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Each worker keeps to its own cores: llama.cpp processes that share some slow each other many times."""
+    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
+        cores, count = sorted(os.sched_getaffinity(0)), worker["workercount"]
+        os.sched_setaffinity(0, cores[int(worker["workerid"].removeprefix("gw")) % count :: count] or cores)
 
 
 @pytest.fixture(autouse=True)

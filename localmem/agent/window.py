@@ -294,7 +294,8 @@ def _without_receipts(turns: list[Turn]) -> list[Turn]:
 
 def _is_receipt(pair: list[Turn], reply: Turn) -> bool:
     call, result = pair
-    return result.role == "tool" and not call.text and result.text.removeprefix("Error: ") in reply.text
+    said = result.text.removeprefix("Error: ") if result.text.startswith("Error: ") else f"\n{result.text}"
+    return result.role == "tool" and not call.text and f"{said}\n" in f"\n{reply.text}\n"
 
 
 def _is_upkeep(message: Message) -> bool:

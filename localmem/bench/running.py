@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 from tqdm import tqdm
@@ -25,8 +26,11 @@ from localmem.models.catalogue import ModelSpec
 
 
 def run_apart(spec: ModelSpec, suites: Sequence[Suite], folder: Path, part: str = "") -> Run:
-    os.environ["PYTHONSAFEPATH"] = "1"  # or the new process would import what lies in the current folder
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    # Or the new process would import what lies in the current folder.
+    with (
+        patch.dict(os.environ, PYTHONSAFEPATH="1"),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
         try:
             return pool.submit(run, spec, suites, folder, part).result()
         except BrokenProcessPool:

@@ -63,7 +63,7 @@ def test_a_guessed_argument_is_asked_for_again_with_the_result_before_it(proposi
     answers.append(Result(calls=[first, Call("send_mail", {"address": "Ana@example.com"})]))
     answers.append(Result(calls=[Call("send_mail", {"address": "k77@example.org"})]))
     reply = agent.send("Find Ana's address and send her a mail.")
-    assert "k77@example.org" in asked[1] and reply.text == "Sent."
+    assert "k77@example.org" in asked[1] and reply.text.endswith("\nSent.")
     assert [call.arguments for call in reply.calls] == [first.arguments, {"address": "k77@example.org"}]
 
 

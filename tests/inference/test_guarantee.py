@@ -60,6 +60,6 @@ def test_nor_on_a_large_vocabulary(family, tokenizer):
 
 def test_the_judge_notices_a_decoder_that_ignores_the_schema(model, monkeypatch):
     loose = compile_schema({"type": "object"})
-    monkeypatch.setattr(tools, "_compile_text", lambda *_: loose)
+    monkeypatch.setattr(tools, "compile_cached", lambda *_, **__: loose)
     monkeypatch.setattr(CompiledSchema, "violation", lambda *_: None)
     assert guarantee.run(model, SCHEMAS[:1], 12, "loose")["counts"]["wrong"] >= 8
