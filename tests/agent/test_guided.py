@@ -258,11 +258,11 @@ def test_a_side_question_leaves_the_conversations_cache(small_model):
 def test_a_calibrated_model_is_asked_for_its_calls_apart(guided_model, monkeypatch):
     def get_weather(city: str):
         """Get the weather in a city."""
-        return "Sleet"
+        return {"sky": "sleet"}
 
     monkeypatch.setattr("localmem.agent.guided.guide.review", lambda *_: [])
     with Agent.open("sam", guided_model, [get_weather]) as agent:
         reply = agent.send("What is the weather in Oslo?", max_tokens=40)
     assert [(call.name, call.arguments) for call in reply.calls] == [("get_weather", {"city": "Oslo"})]
     prompt = guided_model.engine.vocabulary.join(guided_model.engine.cached)
-    assert b"It gave: Sleet" in prompt and b"tool_call" not in prompt
+    assert b'It gave: {"sky": "sleet"}' in prompt and b"tool_call" not in prompt
