@@ -23,7 +23,7 @@ from localmem.memory.agents import last_agent
     "--allow", metavar="RULE", multiple=True, help="Do not ask about: write, 'run:pytest', mcp, ..."
 )
 @click.option("--no-mcp", is_flag=True, help="Leave out the MCP servers of the settings.")
-@click.option("-y", "--yes", is_flag=True, help="Allow every write, command and MCP call.")
+@click.option("-y", "--yes", is_flag=True, help="Allow every write, command, MCP call and new skill.")
 @json_option
 def chat(
     agent: str | None,

@@ -20,6 +20,7 @@ from localmem.memory.forgetting.tracing import HOLDS, NAMED, REPEATS, RESEMBLES,
 from localmem.memory.ledger import REMOVED_BLOCKS
 from localmem.memory.profile import IDS
 from localmem.memory.record import REVIEWED, Record
+from localmem.memory.reminders import waiting
 from localmem.memory.sharing.members import copied_descriptions, copies
 from localmem.memory.sharing.mirror import TOKEN_SETTING
 from localmem.memory.store import Memory
@@ -204,3 +205,6 @@ def _remarks(record: Record, trace: Trace, has_files: bool) -> Iterator[str]:
         yield "Your own files are not touched. Ingesting them again can bring this back."
     if not all(map(record.is_chat, trace.messages)):
         yield "The history that you imported is not touched. Importing it again brings this back."
+    for reminder in waiting(record.database):
+        if reminder.message in trace.messages:
+            yield f"The reminder {quoted(reminder.text)} is cancelled with message:{reminder.message}."

@@ -184,7 +184,7 @@ def test_reminders_survive_export_and_import(agent, script, tmp_path):
 def test_a_reminder_is_forgotten_with_its_message(agent, messages, target):
     for message in [*messages, "Remind me in 2 hours to stretch"]:
         say(Reminders(), agent.memory, message)
-    agent.forget(target)
+    assert sum("is cancelled with" in remark for remark in agent.forget(target).remarks) == 1
     assert (texts(agent.memory), files_holding("xq4417")) == (["stretch"], [])
 
 
