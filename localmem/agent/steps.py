@@ -1,5 +1,6 @@
 """One step of a turn: the model answers under that step's grammar, and its call is run and stored."""
 
+import re
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, replace
@@ -30,6 +31,10 @@ from localmem.memory.store import Memory
 CUT_SHORT = "Error: the call was too long and was not run. Write a shorter one."
 WHICH_SOURCE = "Which of those places says so?"
 _PLACE_TOKENS = 100
+_APOLOGY = re.compile(
+    r"\W*(?:i'm sorry|i am sorry|sorry|apolog|i apolog|as an ai|i don't|i can't|i cannot)", re.I
+)
+_OPENING_CHARACTERS = 12
 
 
 class Steps:
@@ -80,10 +85,17 @@ class Steps:
         ]
 
     def speak(
-        self, prompt: list[int], tools: list[Tool], max_tokens: int, options: Mapping[str, Any]
+        self,
+        prompt: list[int],
+        tools: list[Tool],
+        max_tokens: int,
+        options: Mapping[str, Any],
+        or_else: str = "",
     ) -> Generator[Text, None, Result]:
         """Stream the model's answer to the user, and cite the documents that it rests on."""
         pieces = self._generate(prompt, tools, max_tokens, **options)
+        if or_else:
+            pieces = _unless_it_apologises(pieces, or_else)
         is_first = True
         while True:
             try:
@@ -185,3 +197,18 @@ class Steps:
 
     def _pager(self) -> Pager:
         return Pager(self._window.message_tokens, self._model.count_tokens)
+
+
+def _unless_it_apologises(pieces: Generator[str, None, Result], instead: str) -> Generator[str, None, Result]:
+    """Shown a tool's result, a small model may still say that it has no access to such things."""
+    opening, result = "", None
+    try:
+        while len(opening) < _OPENING_CHARACTERS:
+            opening += next(pieces)
+    except StopIteration as stop:
+        result = stop.value
+    if _APOLOGY.match(opening):
+        pieces.close()
+        opening, result = instead, Result(instead)
+    yield from filter(None, [opening])
+    return result or (yield from pieces)

@@ -108,7 +108,7 @@ class Turn:
             return Result(words)
         prompt = yield from make_room(self._model, window.record, window, steps, self._asked.id)
         try:
-            return (yield from steps.speak(prompt, tools, self._limit, options))
+            return (yield from steps.speak(prompt, tools, self._limit, options, self._caller.last_result()))
         except InvalidOutput:
             return (yield from steps.speak(prompt, [], self._limit, options))
 

@@ -82,6 +82,16 @@ def test_a_result_that_was_the_reply_is_shown_to_the_model_once(proposing, scrip
     assert script.prompts[-1].count("Sent.") == 1
 
 
+@pytest.mark.parametrize(
+    ("said", "shown"), [("I'm sorry, I have no access.", "send_mail gave: Sent."), ("Yes.", "Yes.")]
+)
+def test_a_reply_that_denies_a_result_gives_way_to_it(proposing, script, said, shown):
+    agent, answers, _ = proposing
+    answers.append(Result(calls=[Call("send_mail", {"address": "k77@example.org"})]))
+    script.steps = [said]
+    assert agent.send("Did you send it to k77@example.org?").text == shown
+
+
 def test_thanks_does_not_bring_back_an_order_that_was_carried_out(proposing, script):
     agent, answers, asked = proposing
     answers += [Result(calls=[Call("send_mail", {"address": "k77@example.org"})]), Result()]

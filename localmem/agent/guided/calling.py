@@ -105,6 +105,11 @@ class Caller:
             self._requests.clear()
         return "\n".join(words)
 
+    def last_result(self) -> str:
+        """What to say if the model denies that it has one."""
+        calls = self._calls()[-1:]
+        return "".join(f"{call.name} gave: {self._shown(call.result)}" for call in calls)
+
     @property
     def _is_unfinished(self) -> bool:
         return self._due != [] or bool(self._requests)
@@ -157,7 +162,7 @@ class Caller:
         is_guessed = results[-1].name != call.name and not _is_quoted(call, self._steps.scene.request)
         if not (is_guessed or schema.violation(call.arguments)):
             return due
-        hint = "\n".join(f"{message.name} gave: {self._shown(message)}" for message in results[-2:])
+        hint = "\n".join(f"{message.name} gave: {self._shown(message.content)}" for message in results[-2:])
         return next(iter(self._ask(Lead(tools=[tool], is_due=True, hint=hint))), None)
 
     def _ask(self, lead: Lead) -> list[Result]:
@@ -199,8 +204,8 @@ class Caller:
         asked = max(message.id for message in queue if message.role == "user")
         return [message for message in queue if message.role == "tool" and message.id > asked]
 
-    def _shown(self, result: Message) -> str:
-        return shown(result.content, self._steps.scene.request, _RESULT_TOKENS, self._model.count_tokens)
+    def _shown(self, result: str) -> str:
+        return shown(result, self._steps.scene.request, _RESULT_TOKENS, self._model.count_tokens)
 
 
 def _is_receipt(call: Called) -> bool:
