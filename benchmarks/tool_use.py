@@ -102,7 +102,7 @@ def main():
     ):
         chosen, exact = (sum(row[key] for row in part) for key in ("chosen", "exact"))
         seconds = statistics.median(row["seconds"] for row in part)
-        print(f"{title}: {chosen} of {len(part)} right, {exact} with arguments; reply after {seconds} s")
+        print(f"{title}: {chosen} of {len(part)} right, {exact} with arguments; reply after {seconds:.1f} s")
     return None
 
 
