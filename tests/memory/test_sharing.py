@@ -59,13 +59,13 @@ def test_only_the_text_crosses(pair, opened, home):
     ada, ben = pair
     cleo = opened("cleo")
     tell(ada, "I keep bees", said="In confidence: I keep bees")
-    ada.add_note("The hive code is 7731")
+    ada.add_note("The hive code is zq7731")
     ada.define_block("persona", "Gruff")
     ben.blocks()
     assert ben.facts.find("I keep bees").source is None
     assert [change.by for change in ben.changes.latest(2)] == ["shared", "shared"]
     assert cleo.block("human").text == ""
-    for private in ("In confidence", "7731", "Gruff"):
+    for private in ("In confidence", "zq7731", "Gruff"):  # digits alone can stand in a timestamp
         assert holders(home, private) == {"ada"}
 
 
