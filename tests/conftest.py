@@ -20,6 +20,14 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture
+def memory():
+    from localmem.memory.store import Memory
+
+    with Memory.open("sam", create=True) as opened:
+        yield opened
+
+
 @pytest.fixture(scope="session")
 def small_model():
     from localmem import Model

@@ -10,10 +10,10 @@ from localmem.agent.language.grounding import unfounded
 from localmem.agent.steps import Steps
 from localmem.agent.window import REMINDER, UPKEEP, Window
 from localmem.agent.writing import WRITERS
-from localmem.inference.engine import shared_start
 from localmem.inference.model import Model
 from localmem.memory.entries import Message
 from localmem.memory.record import Record
+from localmem.sequences import shared_start
 
 WARNING = (
     "(Notice from the system: the messages above are about to leave your view. If they hold an important "

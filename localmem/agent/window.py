@@ -16,12 +16,12 @@ from localmem.agent.top import Top, has_only_grown, today
 from localmem.errors import LocalmemError
 from localmem.grammar.calls import Call
 from localmem.inference.calibrated.results import in_words
-from localmem.inference.engine import shared_start
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
 from localmem.memory.entries import Block, Message
 from localmem.memory.record import Record
 from localmem.memory.store import Memory
+from localmem.sequences import shared_start
 
 GUIDED = (
     "You are an assistant with a lasting memory, chatting with a user. Be friendly and brief. "

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import groupby, takewhile
-from operator import eq
+from itertools import groupby
 
 from localmem.grammar.automaton import Automaton, TooLarge, intersection, of_words, trie
 from localmem.grammar.machine import machine
 from localmem.grammar.patterns import Pattern
 from localmem.grammar.ranges import UNICODE, Ranges, includes, inverted, ranges_of, without
 from localmem.grammar.tree import EMPTY, NEVER, Chars, Literal, Node, Rule, choice, repeat, rule, sequence
+from localmem.sequences import shared_length
 
 _MOST_COUNTED_MOVES = 50_000
 _MOST_FORKS = 40
@@ -95,7 +95,7 @@ def literals(texts: Iterable[str]) -> Node:
 def _forked(texts: list[str], depth: int) -> Node:
     if len(texts) < 2 or depth > _MOST_FORKS:
         return choice([Literal(text) if text else EMPTY for text in texts])
-    shared = "".join(a for a, _ in takewhile(lambda pair: eq(*pair), zip(texts[0], texts[-1], strict=False)))
+    shared = texts[0][: shared_length(texts[0], texts[-1])]
     groups = groupby([text[len(shared) :] for text in texts], key=lambda text: text[:1])
     forks = choice([_forked(list(group), depth + 1) for _, group in groups])
     return sequence(Literal(shared) if shared else EMPTY, forks)

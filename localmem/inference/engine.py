@@ -22,6 +22,7 @@ from localmem.models.catalogue import ModelSpec
 from localmem.models.fit import footprint, remedy
 from localmem.models.hardware import probe_hardware, usable_cores
 from localmem.native import llama, take_error
+from localmem.sequences import shared_length
 
 Logits = NDArray[np.float32]
 
@@ -213,14 +214,3 @@ class Engine:
         llama.llama_synchronize(self._context)
         self._cached += tokens
         self._token_seconds = min(self._token_seconds, (time.perf_counter() - started) / len(tokens))
-
-
-def shared_length(first: list[int], second: list[int]) -> int:
-    length = min(len(first), len(second))
-    if first[:length] == second[:length]:
-        return length
-    return next(index for index in range(length) if first[index] != second[index])
-
-
-def shared_start(first: list[int], second: list[int]) -> list[int]:
-    return first[: shared_length(first, second)]

@@ -15,7 +15,7 @@ from localmem.inference.calibrated.calibration import calibration_for
 from localmem.inference.calibrated.deliberation import Deliberation
 from localmem.inference.calibrated.results import further_calls, in_words
 from localmem.inference.costs import pass_costs
-from localmem.inference.engine import Engine, shared_length, shared_start
+from localmem.inference.engine import Engine
 from localmem.inference.forms import FREE_TEXT, CallsForm, Form, Result, ToolChoice, ValueForm
 from localmem.inference.generation import Generation, drained, unless_text
 from localmem.inference.messages import Messages, Turn, read_messages
@@ -29,6 +29,7 @@ from localmem.inference.usage import Usage
 from localmem.models.catalogue import ASIDE_WINDOW, ModelSpec, find_model
 from localmem.models.overrides import with_settings
 from localmem.models.pull import pull
+from localmem.sequences import shared_length, shared_start
 
 _SMALL_MODELS_TOOLS = 18
 _MAX_SHARED = 15  # tokens

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from localmem.inference.engine import Engine, shared_length
+from localmem.inference.engine import Engine
 from localmem.inference.request import last_message_span
 from localmem.inference.snapshots import Snapshot, find_snapshot, trim, write_snapshot
 from localmem.paths import prepared
+from localmem.sequences import shared_length
 
 _MAX_SHELVED = 8
 _FEW_TOKENS = 32

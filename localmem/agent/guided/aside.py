@@ -3,11 +3,11 @@
 import math
 from weakref import WeakKeyDictionary
 
-from localmem.inference.engine import shared_length, shared_start
 from localmem.inference.forms import Form
 from localmem.inference.messages import Turn
 from localmem.inference.model import Model, PromptTooLong
 from localmem.inference.usage import Usage
+from localmem.sequences import shared_length, shared_start
 
 
 class SmallQuestion:

@@ -200,9 +200,8 @@ class Caller:
 
     def _results(self) -> list[Message]:
         """Those of this turn."""
-        queue = self._window.queue()
-        asked = max(message.id for message in queue if message.role == "user")
-        return [message for message in queue if message.role == "tool" and message.id > asked]
+        asked = (scene := self._steps.scene).asked
+        return [message for message in scene.queue if message.role == "tool" and message.id > asked]
 
     def _shown(self, result: str) -> str:
         return shown(result, self._steps.scene.request, _RESULT_TOKENS, self._model.count_tokens)

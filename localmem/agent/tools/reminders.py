@@ -64,13 +64,10 @@ class Reminders(Toolkit):
             raise LocalmemError(f"{MAX_WAITING} reminders are waiting already. Cancel some.")
         due = moment_of(when, datetime.now().astimezone())
         # A message that is answered again would set it twice.
-        database, asked = (
-            scene.memory.record.database,
-            max((m.id for m in scene.queue if m.role == "user"), default=0),
-        )
+        database = scene.memory.record.database
         in_view = {message.id for message in scene.queue}
         for one in _waiting(scene):
-            is_set_aside = one.message > asked and one.message not in in_view
+            is_set_aside = one.message > scene.asked and one.message not in in_view
             if is_set_aside or (one.text, spelt(one.due)) == (text, spelt(due)):
                 remove_reminder(database, one)
         add_reminder(database, text, due, scene.source)

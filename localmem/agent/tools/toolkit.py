@@ -34,6 +34,11 @@ class Scene:
     plan: list[str]  # requests that a led model is to take next, one at a time
 
     @property
+    def asked(self) -> int:
+        """The user's last message. Those after it are of this turn."""
+        return max((message.id for message in self.queue if message.role == "user"), default=0)
+
+    @property
     def source(self) -> int:
         """The agent's last message. While a function runs, that is its call."""
         return self.memory.record.queue()[-1].id

@@ -13,12 +13,6 @@ from tests.memory.leaks import files_holding
 
 
 @pytest.fixture
-def memory():
-    with Memory.open("sam", create=True) as opened:
-        yield opened
-
-
-@pytest.fixture
 def agent(script):
     with Agent.open("sam", script.model, [Reminders()]) as opened:
         yield opened

@@ -12,7 +12,6 @@ from localmem.agent.tools.results import LongResults, shown
 from localmem.grammar.calls import Call
 from localmem.inference.tools import Tool
 from localmem.memory.record import MAX_CHARACTERS
-from localmem.memory.store import Memory
 from tests.agent.tools.by_hand import say, scene_of
 
 LOG = "".join(f"Order {number} was sent to dock {number % 7}.\n" for number in range(40_000))[:MAX_CHARACTERS]
@@ -24,12 +23,6 @@ def result_of(function):
 
 def fail():
     raise LocalmemError("No such order.")
-
-
-@pytest.fixture
-def memory():
-    with Memory.open("sam", create=True) as opened:
-        yield opened
 
 
 @pytest.mark.parametrize(

@@ -6,16 +6,9 @@ from localmem import Agent, LocalmemError, Permissions, Skills
 from localmem.agent.tools.skills.files import read_skill
 from localmem.agent.tools.skills.tidying import Tidying
 from localmem.grammar.calls import Call
-from localmem.memory.store import Memory
 from tests.agent.tools.by_hand import led, say, scene_of
 
 TEA = "---\nname: brew-tea\ndescription: >\n  Brew tea,\n  à la Zoë.\nversion: 1.0\n---\n\nSteep it.\n"
-
-
-@pytest.fixture
-def memory():
-    with Memory.open("sam", create=True) as opened:
-        yield opened
 
 
 @pytest.fixture

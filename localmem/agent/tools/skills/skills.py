@@ -140,7 +140,7 @@ class Skills(Toolkit):
 
 def loaded_skills(scene: Scene) -> list[str]:
     """In this turn if the model is led, and else in its view."""
-    asked = max((m.id for m in scene.queue if m.role == "user" and scene.is_led), default=0)
+    asked = scene.asked if scene.is_led else 0
     calls = (call for message in scene.queue if message.id > asked for call in message.calls)
     return [call["arguments"].get("name") for call in calls if call["name"] == "load_skill"]
 

@@ -55,7 +55,7 @@ class Tidying(Toolkit):
 
 
 def _is_reviewed(scene: Scene) -> bool:
-    asked = max((message.id for message in scene.queue if message.role == "user"), default=0)
+    asked = scene.asked
     return any(message.name == "review_memory" for message in scene.queue if message.id > asked)
 
 

@@ -15,6 +15,7 @@ from localmem.agent.tools.permissions import Action, Kind, Permissions
 from localmem.agent.tools.workspace.encoding import saved_as
 from localmem.errors import LocalmemError
 from localmem.memory.documents.decoding import with_line_feeds
+from localmem.sequences import shared_length
 
 MAX_RUN = 8  # lines that one edit replaces
 
@@ -123,20 +124,17 @@ def diff(name: str, old: bytes | None, new: bytes) -> str:
     if before == after:
         return "An empty file." if old is None else "Only line endings change."
     # difflib takes minutes over a large file, so it gets only the part that differs.
-    same = _alike(before, after)
-    head, tail = max(same - _CONTEXT, 0), max(_alike(before[same:][::-1], after[same:][::-1]) - _CONTEXT, 0)
+    same = shared_length(before, after)
+    head, tail = (
+        max(same - _CONTEXT, 0),
+        max(shared_length(before[same:][::-1], after[same:][::-1]) - _CONTEXT, 0),
+    )
     before, after = (lines[head : len(lines) - tail] for lines in (before, after))
     source = "/dev/null" if old is None else f"a/{name}"
     return "\n".join(
         _HUNK_START.sub(lambda number: str(int(number[0]) + head), line) if line.startswith("@@") else line
         for line in difflib.unified_diff(before, after, source, f"b/{name}", lineterm="", n=_CONTEXT)
     )
-
-
-def _alike(one: list[str], other: list[str]) -> int:
-    """The number of first lines that they share."""
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
 
 
 def _exactly(data: bytes, name: str) -> str:
